@@ -1,6 +1,7 @@
 # A thin front for CMake. Each target first installs what it needs and is missing.
 #
 #   make        builds build/fovea
+#   make python builds the Python package into build/python, for PYTHONPATH
 #   make demo   classifies a photo; IMAGE= and MODEL= choose others
 #   make test   runs the C and the Python tests
 #   make bench  times Fovea beside other runtimes; ARGS=--help lists its options
@@ -25,7 +26,7 @@ LINTS = lint-format lint-layers lint-tidy lint-ruff lint-mypy
 PYTHON_SOURCES = $(shell find scripts $(wildcard bench python) examples -name '*.py')
 C_FILES = $(shell find include src cli examples tests $(wildcard bench) -name '*.[ch]')
 
-.PHONY: all demo test test-build test-c test-python test-slow test-isa test-torch test-tensorflow bench
+.PHONY: all python demo test test-build test-c test-python test-slow test-isa test-torch test-tensorflow bench
 .PHONY: lint lint-setup $(LINTS) clean
 .NOTPARALLEL:
 
@@ -33,6 +34,12 @@ all:
 	@scripts/install-packages build
 	@test -f $(BUILD)/build.ninja -a -z "$(CMAKE_FLAGS)" || $(CONFIGURE)
 	@cmake --build $(BUILD) --target fovea_command
+
+python: all
+	@scripts/install-packages python
+	@scripts/install-python $(VENV) python/requirements-build.txt
+	@$(CONFIGURE) -DFOVEA_PYTHON=ON -DPython_EXECUTABLE="$(abspath $(VENV))/bin/python"
+	@cmake --build $(BUILD) --target fovea_python
 
 demo: all
 	@test "$(IMAGE)" != "$(DEMO_IMAGE)" || scripts/install-packages demo
@@ -50,11 +57,11 @@ test-build:
 test-c: test-build
 	cd $(BUILD) && ctest --output-on-failure --no-tests=error --timeout 300 -j $$(nproc)
 
-test-python: test-build
+test-python: test-build python
 	@scripts/install-python $(VENV) $(TEST_REQUIREMENTS)
 	$(PYTEST) -m 'not slow' --junitxml=$(BUILD)/pytest.xml
 
-test-slow: test-build
+test-slow: test-build python
 	@scripts/install-packages slow
 	@scripts/install-python $(VENV) $(TEST_REQUIREMENTS)
 	$(PYTEST) -m slow
@@ -64,7 +71,7 @@ test-tensorflow: test-build
 	FOVEA_BUILD="$(abspath $(BUILD))" PYTHONPATH=tests/python \
 	    $(BUILD)/venv-tensorflow/bin/python -m pytest -q tests/tensorflow
 
-test-torch: test-build
+test-torch: test-build python
 	@scripts/install-python $(BUILD)/venv-torch tests/torch/requirements.txt
 	FOVEA_BUILD="$(abspath $(BUILD))" PYTHONPATH=tests/python \
 	    $(BUILD)/venv-torch/bin/python -m pytest -q tests/torch
@@ -93,7 +100,7 @@ lint-format: lint-setup
 lint-layers: lint-setup
 	@$(VENV)/bin/python scripts/check_layers.py
 
-lint-tidy: lint-setup
+lint-tidy: lint-setup python
 	@$(CONFIGURE) -DFOVEA_TESTS=ON
 	@scripts/run-clang-tidy $(BUILD)
 

@@ -1,28 +1,10 @@
 """Fixtures that the tests share."""
 
 import os
-import signal
 import subprocess
-from pathlib import Path
 
 import pytest
 from capi import BUILD
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _interruptible_commands():
-    """A shell has its background jobs ignore Ctrl-C, and the commands that we start would inherit
-    that. A handler is not inherited: it leaves them the default action."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-@pytest.fixture(scope="session")
-def data():
-    """The folder of real models, pictures and data sets."""
-    folder = os.environ.get("FOVEA_TEST_DATA")
-    if not folder:
-        pytest.skip("FOVEA_TEST_DATA is not set")
-    return Path(folder)
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,103 @@
+"""Arrays to tensors and back, without copies. Each side keeps the other's memory alive."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fovea._calls import Pointer, create
+from fovea._errors import UnsupportedError
+from fovea._native import ffi, lib
+
+Array: TypeAlias = NDArray[Any]
+
+_TYPES: dict[np.dtype[Any], int] = {
+    np.dtype(name): getattr(lib, f"FV_TYPE_{name[0].upper()}{np.dtype(name).itemsize * 8}")
+    for name in ("f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
+} | {np.dtype(np.bool_): lib.FV_TYPE_BOOL}
+
+PACKED = frozenset({lib.FV_TYPE_U1, lib.FV_TYPE_U4, lib.FV_TYPE_I4})
+
+# The types that NumPy lacks show their bits in the types that OpenVINO chose for them.
+DTYPES: dict[int, np.dtype[Any]] = {code: dtype for dtype, code in _TYPES.items()} | {
+    lib.FV_TYPE_BF16: np.dtype(np.float16),
+    lib.FV_TYPE_U1: np.dtype(np.uint8),
+    lib.FV_TYPE_U4: np.dtype(np.uint8),
+    lib.FV_TYPE_I4: np.dtype(np.int8),
+}
+
+
+def type_of(dtype: np.dtype[Any]) -> int:
+    """The fv_type of a NumPy type of either byte order, or of ml_dtypes' bfloat16."""
+    code = _TYPES.get(dtype) or _TYPES.get(dtype.newbyteorder("="))
+    if code is None and dtype.name != "bfloat16":
+        raise UnsupportedError(f"a tensor holds integers, floats or booleans, not {dtype}")
+    return code or int(lib.FV_TYPE_BF16)
+
+
+def as_array(source: Any) -> Array:
+    """NumPy's view of anything with the array interface, DLPack or a buffer; a copy of a list."""
+    if isinstance(source, np.ndarray):
+        return source
+    if hasattr(source, "__dlpack__") and not hasattr(source, "__array_interface__"):
+        return np.from_dlpack(source)
+    return np.asarray(source)
+
+
+def can_borrow(array: Array) -> bool:
+    """Whether C can read the elements where they are."""
+    return array.flags.aligned and array.dtype.isnative
+
+
+def address(array: Array) -> int:
+    """Where the first element is."""
+    return int(array.__array_interface__["data"][0])
+
+
+def extent(array: Array) -> tuple[int, int]:
+    """The bytes that the elements span ahead of the first, and from it on."""
+    if array.flags.c_contiguous:
+        return 0, array.nbytes
+    reaches = [(size - 1) * stride for size, stride in zip(array.shape, array.strides, strict=True)]
+    return -sum(min(r, 0) for r in reaches), sum(max(r, 0) for r in reaches) + array.itemsize
+
+
+def borrow(source: Any) -> Pointer:
+    """An fv_tensor over an array-like's memory, with any strides, which keeps that memory alive.
+    Only a list, and an array that is misaligned or of the other byte order, is copied."""
+    array = as_array(source)
+    code = type_of(array.dtype)
+    if not can_borrow(array):
+        array = array.astype(array.dtype.newbyteorder("="), order="C")
+    dims = ffi.new("int64_t[]", array.shape)
+    strides = ffi.new("int64_t[]", [stride // array.itemsize for stride in array.strides])
+    data = ffi.cast("void *", address(array))
+    fields = (code, array.ndim, dims, strides, data, *extent(array), not array.flags.writeable)
+    return create("fv_tensor", lib.host_borrow, ffi.new("host_array *", fields), id(array))
+
+
+class _Pinned:
+    """The base of an array over a tensor's memory."""
+
+    __slots__ = ("__array_interface__", "_view")
+
+    def __init__(self, tensor: Pointer) -> None:
+        found = ffi.new("host_array *")
+        self._view = create("fv_tensor", lib.host_pin, tensor, found)
+        dtype = DTYPES[found.type]
+        strides = None
+        if found.strides:
+            strides = tuple(stride * dtype.itemsize for stride in found.strides[0 : found.rank])
+        self.__array_interface__ = {
+            "version": 3,
+            "typestr": dtype.str,
+            "shape": (found.after,) if found.type in PACKED else tuple(found.dims[0 : found.rank]),
+            "strides": strides,
+            "data": (int(ffi.cast("uintptr_t", found.data)), found.read_only),
+        }
+
+
+def view(tensor: Pointer) -> Array:
+    """An array over an fv_tensor's memory, which stays valid whatever becomes of the tensor.
+    A packed type shows as a row of bytes."""
+    return np.asarray(_Pinned(tensor))
