@@ -86,6 +86,28 @@ FV_API const fv_item *fv_results_item(const fv_results *results);
 /* NULL unless the run keeps pictures. */
 FV_API const fv_image *fv_results_picture(const fv_results *results);
 
+/* Answers that the caller has: stored ones, a selection, or another program's. Each array has an
+ * entry for each of `count`. Those that the task has no use for must be NULL. */
+typedef struct fv_answers {
+    size_t size;
+    fv_task_kind task; /* any but FV_TASK_EMBED */
+    size_t count;      /* 0 for a depth map */
+    const size_t *classes;
+    const char *const *labels; /* NULL, or a NULL among them, stands for the class's index */
+    const float *scores;
+    const fv_box *boxes;
+    const fv_box3d *boxes3d;    /* may be NULL */
+    const float *displacements; /* an x and a y for each; may be NULL */
+    const fv_tensor *map;       /* as fv_results_tensor gives one, with any strides */
+    fv_depth_kind depth_kind;
+} fv_answers;
+
+FV_API void fv_answers_init(fv_answers *answers, size_t size);
+
+/* Results with a copy of the answers, to draw or to track. They have no picture and no times. The
+ * caller frees them. Thread-safe. */
+FV_API fv_status fv_results_from_answers(const fv_answers *answers, fv_results **results);
+
 FV_API void fv_results_free(fv_results *results);
 
 #endif
