@@ -12,12 +12,6 @@ static double frame_rate_of(const clip *one)
                                                       : USUAL_FRAME_RATE;
 }
 
-/* So that frame10.jpg comes after frame9.jpg. */
-static int by_number(const void *first, const void *second)
-{
-    return strverscmp(*(const char *const *)first, *(const char *const *)second);
-}
-
 /* A sequence's pictures are named by number, and a gap would shift all later frames. */
 static outcome check_numbers(const clip *one, list paths)
 {
@@ -51,11 +45,11 @@ static void warn_of_disorder(list words)
 
 static outcome put_in_order(source_part *part, const clip *one, bool sorts)
 {
+    if (sorts)
+        fv_sources_sort_by_number(part->pictures);
     list paths = {allocate(fv_sources_count(part->pictures), sizeof *paths.items)};
     for (; paths.count < fv_sources_count(part->pictures); paths.count++)
         paths.items[paths.count] = fv_sources_path(part->pictures, paths.count);
-    if (sorts)
-        qsort((void *)paths.items, paths.count, sizeof *paths.items, by_number);
     fv_sources *ordered = NULL;
     outcome result = one->sequence ? check_numbers(one, paths) : SUCCESS;
     uint64_t length = one->sequence ? one->sequence->length : 0;

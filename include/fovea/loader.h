@@ -6,7 +6,7 @@
 #include "fovea/threads.h"
 #include "fovea/video.h"
 
-/* The paths of pictures, in order. */
+/* Pictures in order: the paths of files, and pictures in the caller's memory. */
 typedef struct fv_sources fv_sources;
 
 /* An empty list. The caller frees it. */
@@ -22,9 +22,18 @@ FV_API fv_status fv_sources_add(fv_sources *sources, const char *source);
 /* Adds one path as it is, without looking at it. */
 FV_API fv_status fv_sources_add_picture(fv_sources *sources, const char *path);
 
+/* These add a file's bytes, or an image, which must stay while the list is used. `name` stands for
+ * the picture in messages. */
+FV_API fv_status fv_sources_add_memory(fv_sources *sources, const char *name, const void *data,
+                                       size_t size);
+FV_API fv_status fv_sources_add_image(fv_sources *sources, const char *name, const fv_image *image);
+
+/* Sorts the paths as a video's frames are numbered: 9.jpg comes before 10.jpg. */
+FV_API void fv_sources_sort_by_number(fv_sources *sources);
+
 FV_API size_t fv_sources_count(const fv_sources *sources);
 
-/* The path belongs to the list. NULL past the last. */
+/* The path, or the name of a picture in memory. It belongs to the list. NULL past the last. */
 FV_API const char *fv_sources_path(const fv_sources *sources, size_t index);
 
 /* One picture or frame among many. */

@@ -99,8 +99,8 @@ FV_API fv_status fv_pipeline_normalize(fv_pipeline *pipeline, double scale, cons
 /* A transform of the user's. `input` is rows x columns x channels: u8, or f32 once normalised. It
  * is valid during the call, and may be changed. On success the function gives a reference, which
  * the pipeline frees, to a tensor of that type and those channels; a retained `input` will do.
- * Another size counts as a stretch in the placement. A failure ends the run with its status. It may
- * be called on several threads at once. */
+ * Another size counts as a stretch in the placement. A failure ends the run with its status, which
+ * may be any number but FV_OK. It may be called on several threads at once. */
 typedef fv_status fv_transform(void *user, fv_tensor *input, fv_tensor **output);
 
 FV_API fv_status fv_pipeline_callback(fv_pipeline *pipeline, fv_transform *transform, void *user);

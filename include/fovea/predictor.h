@@ -76,7 +76,8 @@ typedef struct fv_predictions fv_predictions;
 
 typedef struct fv_predictions_options {
     size_t size;
-    /* Decodes each picture whole, also in fast mode, and leaves it with its results. */
+    /* Decodes each picture whole, also in fast mode, and leaves it with its results. One that
+     * came as an image stays the caller's, and is not kept. */
     bool keep_pictures;
 } fv_predictions_options;
 

@@ -1,5 +1,5 @@
-/* Lists of pictures, from single files, folders, list files and patterns. */
-#include "fovea/loader.h"
+/* Lists of pictures, from single files, folders, list files, patterns and memory. */
+#include "image/supply.h"
 
 #include "base/field.h"
 #include "base/file.h"
@@ -7,12 +7,24 @@
 #include "base/pattern.h"
 #include "base/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+/* One of the two is set. */
+typedef struct held_picture {
+    const fv_image *image;
+    fv_bytes file;
+} held_picture;
+
+typedef struct entry {
+    const char *path;
+    const held_picture *held; /* NULL for a file, which keeps long lists of those small */
+} entry;
+
 struct fv_sources {
     fv_arena arena;
-    const char **paths;
+    entry *entries;
     size_t count;
     size_t capacity;
 };
@@ -33,18 +45,41 @@ static bool has_extension(const char *path, const char *const *extensions)
     return false;
 }
 
+static fv_status add_entry(fv_sources *sources, const char *path, const held_picture *held)
+{
+    FV_TRY(FV_RESERVE(sources->entries, sources->capacity, sources->count + 1));
+    const char *copy = fv_arena_string(&sources->arena, path);
+    if (!copy)
+        return FV_ERROR_MEMORY;
+    sources->entries[sources->count++] = (entry){copy, held};
+    return FV_OK;
+}
+
 fv_status fv_sources_add_picture(fv_sources *sources, const char *path)
 {
-    const char **paths =
-        fv_grow(sources->paths, &sources->capacity, sources->count + 1, sizeof *paths);
-    if (!paths)
+    return add_entry(sources, path, NULL);
+}
+
+static fv_status add_held(fv_sources *sources, const char *name, held_picture picture)
+{
+    if (!name || (!picture.image && !picture.file.data))
+        return FV_FAIL(FV_ERROR_ARGUMENT, "the picture or its name is NULL");
+    held_picture *held = fv_arena_allocate(&sources->arena, 1, sizeof *held);
+    if (!held)
         return FV_ERROR_MEMORY;
-    sources->paths = paths;
-    paths[sources->count] = fv_arena_string(&sources->arena, path);
-    if (!paths[sources->count])
-        return FV_ERROR_MEMORY;
-    sources->count++;
-    return FV_OK;
+    *held = picture;
+    return add_entry(sources, name, held);
+}
+
+fv_status fv_sources_add_memory(fv_sources *sources, const char *name, const void *data,
+                                size_t size)
+{
+    return add_held(sources, name, (held_picture){.file = {size ? data : "", size}});
+}
+
+fv_status fv_sources_add_image(fv_sources *sources, const char *name, const fv_image *image)
+{
+    return add_held(sources, name, (held_picture){.image = image});
 }
 
 /* A folder that cannot be entered may hold pictures, so it fails later as one of them would. */
@@ -131,8 +166,19 @@ void fv_sources_free(fv_sources *sources)
     if (!sources)
         return;
     fv_arena_clear(&sources->arena);
-    fv_free(sources->paths);
+    fv_free(sources->entries);
     fv_free(sources);
+}
+
+static int by_number(const void *first, const void *second)
+{
+    return strverscmp(((const entry *)first)->path, ((const entry *)second)->path);
+}
+
+void fv_sources_sort_by_number(fv_sources *sources)
+{
+    if (sources->count)
+        qsort(sources->entries, sources->count, sizeof *sources->entries, by_number);
 }
 
 size_t fv_sources_count(const fv_sources *sources)
@@ -142,5 +188,19 @@ size_t fv_sources_count(const fv_sources *sources)
 
 const char *fv_sources_path(const fv_sources *sources, size_t index)
 {
-    return index < sources->count ? sources->paths[index] : NULL;
+    return index < sources->count ? sources->entries[index].path : NULL;
+}
+
+bool fv_sources_get(const fv_sources *sources, size_t index, fv_picture *picture)
+{
+    if (index >= sources->count)
+        return false;
+    const entry *found = &sources->entries[index];
+    picture->item.index = index;
+    picture->path = found->path;
+    if (found->held) {
+        picture->image = found->held->image;
+        picture->file = found->held->file;
+    }
+    return true;
 }

@@ -11,7 +11,7 @@ fv_status fv_picture_prepare(fv_picture *picture, const fv_pipeline *pipeline, f
     fv_placement *placement = &picture->item.placement;
     if (picture->image)
         return fv_pipeline_run(pipeline, picture->image, tensor, placement);
-    if (picture->path)
+    if (fv_picture_is_on_disk(picture))
         return fv_pipeline_run_file(pipeline, picture->path, tensor, placement);
     return fv_pipeline_run_memory(pipeline, picture->file.data, picture->file.size, tensor,
                                   placement);
@@ -101,9 +101,7 @@ bool fv_supply_read(fv_supply *supply, size_t number, fv_picture *picture)
         return false;
     if (supply->video)
         return read_frame(supply, number, picture);
-    picture->item.index = number;
-    picture->path = fv_sources_path(supply->sources, number);
-    return picture->path != NULL;
+    return fv_sources_get(supply->sources, number, picture);
 }
 
 void fv_supply_cancel(fv_supply *supply)

@@ -9,10 +9,10 @@
 
 typedef struct fv_picture {
     fv_item item;
-    /* The first of these three that is set is what a pipeline reads. */
+    /* The first of these three that is set is what a pipeline reads. A path also names it. */
     const fv_image *image;
-    const char *path;
     fv_bytes file;
+    const char *path;
     fv_image *owned;     /* `image`, where the picture must free it */
     double read_seconds; /* that a frame took to decode */
     /* Its failure, which another thread may have to report. */
@@ -20,6 +20,14 @@ typedef struct fv_picture {
     char *message;
     bool is_last; /* it stands for a video that broke */
 } fv_picture;
+
+static inline bool fv_picture_is_on_disk(const fv_picture *picture)
+{
+    return !picture->image && !picture->file.data && picture->path;
+}
+
+/* Fills a zeroed picture with one of the list's, or returns false past the last. */
+bool fv_sources_get(const fv_sources *sources, size_t index, fv_picture *picture);
 
 /* Runs a pipeline as fv_pipeline_run does, and sets the placement. */
 fv_status fv_picture_prepare(fv_picture *picture, const fv_pipeline *pipeline, fv_tensor **tensor);

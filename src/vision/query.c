@@ -106,7 +106,7 @@ void fv_query_decode(const fv_predictor *predictor, fv_query *query)
         return;
     double start = fv_clock_seconds();
     const fv_bytes *file = &picture->file;
-    fv_picture_fail(picture, picture->path
+    fv_picture_fail(picture, fv_picture_is_on_disk(picture)
                                  ? fv_image_read(picture->path, &predictor->image, &picture->owned)
                                  : fv_image_read_memory(file->data, file->size, &predictor->image,
                                                         &picture->owned));

@@ -228,6 +228,39 @@ static void each_of_many_pictures_gives_its_results_or_its_error(void **state)
     fv_sources_free(sources);
 }
 
+/* A name in memory is never opened, though the first here is a file's too. */
+static void pictures_in_memory_run_among_files(void **state)
+{
+    (void)state;
+    static const char green[] = "P6 1 1 255 \x0a\x0e\x0a";
+    const char *blue = scratch_file("blue.ppm", "P6 1 1 255 \x0a\x0a\x0e", sizeof green - 1);
+    fv_sources *sources;
+    assert_ok(fv_sources_create(&sources));
+    assert_ok(fv_sources_add_image(sources, blue, colors[0]));
+    assert_ok(fv_sources_add_memory(sources, blue, green, sizeof green - 1));
+    assert_ok(fv_sources_add_picture(sources, blue));
+    assert_ok(fv_sources_add_memory(sources, "upload", NULL, 0));
+    assert_fails(fv_sources_add_memory(sources, "lost", NULL, 1), FV_ERROR_ARGUMENT, "NULL");
+    assert_fails(fv_sources_add_image(sources, NULL, colors[0]), FV_ERROR_ARGUMENT, "NULL");
+    fv_predictor *predictor = color_predictor(FV_DIM_ANY);
+    for (int keeps = 0; keeps < 2; keeps++) {
+        fv_predictions_options options = {sizeof options, .keep_pictures = keeps};
+        fv_predictions *run;
+        fv_results *results;
+        assert_ok(fv_predictor_start(predictor, sources, &options, &run));
+        for (size_t i = 0; i < 3; i++) {
+            assert_ok(fv_predictions_next(run, &results));
+            assert_int_equal(fv_results_class(results, 0)->index, i);
+            assert_int_equal(fv_results_picture(results) != NULL, keeps && i > 0);
+            fv_results_free(results);
+        }
+        assert_fails(fv_predictions_next(run, &results), FV_ERROR_FORMAT, "upload: ");
+        fv_predictions_free(run);
+    }
+    fv_predictor_free(predictor);
+    fv_sources_free(sources);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -236,6 +269,7 @@ int main(void)
         cmocka_unit_test(cancelling_ends_only_the_run_in_progress),
         cmocka_unit_test(a_picture_in_memory_is_as_its_file),
         cmocka_unit_test(each_of_many_pictures_gives_its_results_or_its_error),
+        cmocka_unit_test(pictures_in_memory_run_among_files),
     };
     return cmocka_run_group_tests(tests, create_colors, free_colors);
 }

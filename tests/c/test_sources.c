@@ -84,11 +84,27 @@ static void a_failed_source_adds_nothing(void **state)
     fv_sources_free(sources);
 }
 
+static void frames_are_sorted_by_number(void **state)
+{
+    (void)state;
+    const char *const sorted[] = {"a/frame2.jpg", "a/frame9.jpg", "a/frame10.jpg", "b/1.jpg"};
+    fv_sources *sources = NULL;
+    assert_ok(fv_sources_create(&sources));
+    fv_sources_sort_by_number(sources);
+    for (size_t i = 0; i < 4; i++)
+        assert_ok(fv_sources_add_picture(sources, sorted[(i + 2) % 4]));
+    fv_sources_sort_by_number(sources);
+    for (size_t i = 0; i < 4; i++)
+        assert_string_equal(fv_sources_path(sources, i), sorted[i]);
+    fv_sources_free(sources);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(folders_and_patterns_are_walked_in_order),
         cmocka_unit_test(a_failed_source_adds_nothing),
+        cmocka_unit_test(frames_are_sorted_by_number),
     };
     return cmocka_run_group_tests(tests, plant_tree, NULL);
 }
