@@ -24,7 +24,7 @@ PYTEST = FOVEA_BUILD="$(abspath $(BUILD))" $(VENV)/bin/python -m pytest -q -n au
 TEST_REQUIREMENTS = tests/requirements.txt tests/requirements-alone.txt
 LINTS = lint-format lint-layers lint-tidy lint-ruff lint-mypy
 PYTHON_SOURCES = $(shell find scripts $(wildcard bench python) examples -name '*.py')
-C_FILES = $(shell find include src cli examples tests $(wildcard bench) -name '*.[ch]')
+C_FILES = $(shell find include src cli examples tests $(wildcard bench) -name '*.[ch]' -o -name '*.cl')
 
 .PHONY: all python demo test test-build test-c test-python test-slow test-isa test-torch test-tensorflow bench
 .PHONY: lint lint-setup $(LINTS) clean

@@ -22,6 +22,7 @@ extern const command compare_command;
 extern const command convert_command;
 extern const command depth_command;
 extern const command detect_command;
+extern const command devices_command;
 extern const command doctor_command;
 extern const command embed_command;
 extern const command eval_classify_command;

@@ -18,8 +18,8 @@ static double tolerance;
 static const option options[] = {
     {"--input", "-i", "[NAME=]FILE...", "pictures, .npy or raw files; seeded values unless given",
      .files = &input_words},
-    {"--other-device", .value = "cpu|gpu|cuda|opencl|reference",
-     .help = "reference without OTHER, and else as --device", .choice = &other_device},
+    {"--other-device", .value = DEVICES, .help = "reference without OTHER, and else as --device",
+     .choice = &other_device},
     {"--other-weights", .value = "PATH", .help = "what --weights is for MODEL",
      .text = &other_weights},
     {"--tolerance", .value = "X", .help = "of the relative error; by the precision unless given",

@@ -42,6 +42,7 @@ json_t *layers_to_json(const fv_request *request, double limit)
                                 text_to_json(layer->kernel), "type", fv_type_name(layer->type),
                                 "shape", shape_to_json(layer->dims, NULL, layer->rank),
                                 "multiply_adds", count_to_json(layer->multiply_adds));
+        json_object_set_new(row, "device", text_to_json(layer->on_gpu ? "gpu" : "cpu"));
         if (layer->runs) {
             json_object_set_new(row, "runs", count_to_json(layer->runs));
             json_object_set_new(row, "ms", number_to_json(mean_ms(layer)));
@@ -66,19 +67,24 @@ void print_layers(const fv_request *request, double limit)
     int kernel = (int)strlen("Kernel");
     int output = (int)strlen("Output");
     double total_ms = 0;
+    bool uses_gpu = false;
     for (size_t i = 0; i < count; i++) {
         const fv_layer *layer = fv_request_layer(request, i);
         widen(&operation, layer->operation);
         widen(&kernel, layer->kernel);
         widen(&output, shape_text(layer->dims, NULL, layer->rank).text);
         total_ms += mean_ms(layer);
+        uses_gpu |= layer->on_gpu;
     }
 
     /* Names come last, since exporters make them of any length. */
+    fputs(uses_gpu ? "On   " : "", stdout);
     printf("%-*s  %-*s  %-*s  %14s%s  Name\n", operation, "Operation", kernel, "Kernel", output,
            "Output", "Multiply-adds", total_ms > 0 ? "         ms   Share  Of limit" : "");
     for (size_t i = 0; i < count; i++) {
         const fv_layer *layer = fv_request_layer(request, i);
+        if (uses_gpu)
+            fputs(layer->on_gpu ? "gpu  " : "cpu  ", stdout);
         printf("%-*s  %-*s  %-*s  %14s", operation, layer->operation, kernel, layer->kernel, output,
                shape_text(layer->dims, NULL, layer->rank).text,
                count_text(layer->multiply_adds).text);

@@ -13,7 +13,7 @@ static const command *const commands[] = {
     &embed_command,        &track_command,      &prepare_command,       &run_command,
     &inspect_command,      &bench_command,      &eval_classify_command, &eval_detect_command,
     &eval_segment_command, &eval_track_command, &compare_command,       &doctor_command,
-    &convert_command,      &quantize_command,
+    &convert_command,      &quantize_command,   &devices_command,
 };
 
 static void print_overview(FILE *stream)

@@ -42,15 +42,24 @@ static outcome read_amount(const option *row, const char *value)
     return SUCCESS;
 }
 
+/* A choice that ends in "[:N]" may be followed by a colon and a number. */
+static bool is_choice(const char *value, const char *choice)
+{
+    size_t length = strcspn(choice, "|[");
+    if (choice[length] != '[' || strncmp(value, choice, length) != 0 || value[length] != ':')
+        return is_word(value, choice, length);
+    const char *number = value + length + 1;
+    return *number && !number[strspn(number, "0123456789")];
+}
+
 static outcome read_choice(const option *row, const char *value)
 {
     for (const char *choice = row->value; *choice; choice += *choice == '|') {
-        size_t length = strcspn(choice, "|");
-        if (is_word(value, choice, length)) {
+        if (is_choice(value, choice)) {
             *row->choice = value;
             return SUCCESS;
         }
-        choice += length;
+        choice += strcspn(choice, "|");
     }
     return FAIL_USAGE("%s takes %s, not \"%s\"", row->name, row->value, value);
 }

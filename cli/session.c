@@ -13,8 +13,8 @@ common_flags flags;
 const option engine_options[] = {
     {"--weights", .value = "PATH", .help = "of a Darknet or OpenVINO model, if not beside it",
      .text = &flags.weights},
-    {"--device", .value = "cpu|gpu|cuda|opencl|reference",
-     .help = "where to run: cpu unless given; this release has no GPU", .choice = &flags.device},
+    {"--device", .value = DEVICES, .help = "cpu unless given; `fovea devices` lists them",
+     .choice = &flags.device},
     {"--threads", .value = "N", .help = "one for each usable core unless given",
      .count = &flags.threads},
     {"--batch", .value = "N", .help = "items in one inference", .count = &flags.batch},

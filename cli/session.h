@@ -68,6 +68,7 @@ const char *flag_for_models(const char *const *allowed);
 /* The limits that the flags set on pictures. */
 fv_image_options image_settings(void);
 
+#define DEVICES "cpu|gpu|cuda[:N]|opencl[:N]|reference"
 #define PRECISIONS "f32|f16|int8"
 
 /* What --precision asks of the weights. Reading a model refuses int8, which only a file can give.

@@ -1,6 +1,6 @@
 # Sources are found by folder, so that a new operator or pass needs no line here.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/src/(media/|backend/cpu/(kernels|products)/|image/kernels/loops)")
+list(FILTER sources EXCLUDE REGEX "/src/(media/|backend/gpu/module/|backend/cpu/(kernels|products)/|image/kernels/loops)")
 if(FOVEA_ENGINE_ONLY)
   list(FILTER sources EXCLUDE REGEX "/src/(image|vision|tools|formats)/|/recipe/(json|calibration)")
   list(APPEND sources formats/emit.c image/kernels/choose.c)
@@ -81,6 +81,9 @@ endforeach()
 add_library(fovea_static STATIC ${sources})
 target_include_directories(fovea_static PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_link_libraries(fovea_static PUBLIC ${libraries} Threads::Threads m ${CMAKE_DL_LIBS})
+
+include(module.cmake)
+add_subdirectory(backend/gpu)
 
 if(FOVEA_ENGINE_ONLY)
   return()

@@ -10,7 +10,7 @@ typedef struct fv_engine fv_engine;
 
 typedef struct fv_engine_options {
     size_t size;
-    const char *device;      /* "cpu", the default, or "reference": plain, slow and unoptimised */
+    const char *device;      /* "cpu", the default, or any other name of device.h */
     size_t thread_count;     /* of the engine's own pool, as in fv_threads_create */
     fv_threads *threads;     /* a pool to share in its place */
     const char *skip_passes; /* to find a fault: names from fv_pass_name, by commas, or "all" */
@@ -20,7 +20,9 @@ typedef struct fv_engine_options {
     /* Leaves out Winograd's algorithm, whose weights are larger. It is slower, and rounds
      * otherwise. */
     bool favor_memory;
-    fv_precision precision; /* of the packed weights; the reference device has only f32 */
+    /* Of the packed weights, and on a GPU of the feature maps too. The reference device has only
+     * f32. */
+    fv_precision precision;
 } fv_engine_options;
 
 FV_API void fv_engine_options_init(fv_engine_options *options, size_t size);
@@ -43,7 +45,8 @@ FV_API const fv_port *fv_engine_output(const fv_engine *engine, size_t index);
 FV_API fv_status fv_engine_find_input(const fv_engine *engine, const char *name, size_t *index);
 FV_API fv_status fv_engine_find_output(const fv_engine *engine, const char *name, size_t *index);
 
-/* What it runs on, such as "cpu (avx2)". The string belongs to the engine. */
+/* What it runs on, such as "cpu (avx2)" or "cuda:0 (NVIDIA Orin)". The string belongs to the
+ * engine. */
 FV_API const char *fv_engine_device(const fv_engine *engine);
 FV_API size_t fv_engine_thread_count(const fv_engine *engine);
 FV_API fv_precision fv_engine_precision(const fv_engine *engine);

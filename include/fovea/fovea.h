@@ -13,6 +13,7 @@
 #define FOVEA_FOVEA_H
 
 #include "fovea/builder.h"
+#include "fovea/device.h"
 #include "fovea/draw.h"
 #include "fovea/engine.h"
 #include "fovea/image.h"

@@ -66,8 +66,7 @@ FV_API fv_recipe *fv_model_recipe(const fv_model *model);
 FV_API fv_status fv_model_set_input_shape(fv_model *model, size_t index, const int64_t *dims,
                                           size_t rank);
 
-/* How the weights of convolutions and dense layers are kept. Activations and sums are not changed.
- */
+/* How the weights of convolutions and dense layers are kept. Sums are always f32. */
 typedef enum fv_precision {
     FV_PRECISION_F32, /* the default: no weight is rounded */
     FV_PRECISION_F16  /* in half the bytes, with 11 significant bits */

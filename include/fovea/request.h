@@ -42,7 +42,8 @@ FV_API fv_status fv_request_prepare(fv_request *request);
 FV_API fv_status fv_request_run(fv_request *request);
 
 /* Makes the run in progress, if there is one, end with FV_ERROR_CANCELLED after its current layer.
- * Its outputs are then unspecified. Safe from any thread and from a signal handler. */
+ * A GPU first does what is in its queue. Its outputs are then unspecified. Safe from any thread and
+ * from a signal handler. */
 FV_API void fv_request_cancel(fv_request *request);
 
 /* A step of the plan: one or several fused nodes, or a copy that the planner added. */
@@ -56,13 +57,14 @@ typedef struct fv_layer {
     uint64_t multiply_adds;
     uint64_t runs;  /* counted while profiling */
     double seconds; /* of those runs together */
+    bool on_gpu;    /* true also for the operations "Upload" and "Download" */
 } fv_layer;
 
 typedef struct fv_plan_summary {
     uint64_t multiply_adds;
     size_t copies;       /* layers that only move data to another layout */
     size_t segments;     /* parts that are planned apart, since sizes depend on data */
-    size_t arena_bytes;  /* this request's working memory */
+    size_t arena_bytes;  /* this request's working memory, a GPU's included */
     size_t weight_bytes; /* packed weights, which the engine's requests share */
 } fv_plan_summary;
 

@@ -25,7 +25,8 @@ typedef enum fv_status {
     FV_ERROR_SHAPE = 6,       /* shapes or element types do not fit together */
     FV_ERROR_NOT_FOUND = 7,   /* no file, port or device has that name */
     FV_ERROR_LIMIT = 8,       /* past a stated limit */
-    FV_ERROR_CANCELLED = 9
+    FV_ERROR_CANCELLED = 9,
+    FV_ERROR_DEVICE = 10 /* a GPU or its driver failed */
 } fv_status;
 
 /* The message of this thread's latest failure, valid until its next call that can fail. */

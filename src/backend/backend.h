@@ -12,7 +12,7 @@ typedef enum fv_layout {
     FV_LAYOUT_CHANNELS_LAST, /* axis 1 has a stride of 1; the others have any */
     FV_LAYOUT_ROWS,          /* the last axis has a stride of 1; the others have any */
     FV_LAYOUT_ANY,           /* an output is then ordered as the inputs are */
-    FV_LAYOUT_PACKED,        /* a constant that only `prepare` reads; dense, perhaps misaligned */
+    FV_LAYOUT_PACKED, /* a constant on the host that only `prepare` reads; perhaps misaligned */
     FV_LAYOUT_COUNT
 } fv_layout;
 
@@ -29,7 +29,9 @@ typedef struct fv_setup {
     /* These are for `prepare` to set. */
     const char *algorithm; /* for reports; the kernel's name to begin with */
     const void *state;
-    size_t scratch_size; /* the shape rule's to begin with */
+    size_t scratch_size; /* the shape rule's to begin with; on a GPU, 0 */
+
+    const fv_gpu *gpu;
 } fv_setup;
 
 enum { FV_KERNEL_INPUTS = 5 };
@@ -48,7 +50,8 @@ typedef struct fv_reach {
     int64_t weight_bytes;
 } fv_reach;
 
-/* A way to run some nodes. */
+/* A way to run some nodes. A GPU's has no `run`: its `prepare` gives jobs (gpu/jobs.h) as the
+ * state, and may find that an operand which `accepts` saw as f32 is stored as f16. */
 typedef struct fv_kernel {
     const char *name;
     /* Looks at shapes, types, attributes and constants. No operand is empty. */
@@ -78,12 +81,24 @@ typedef struct fv_device {
     bool optimises; /* false if it wants the graph as the model has it */
     /* Optional: the most multiply-adds that it does in a second. For reports, never for choices. */
     double (*measure_limit)(const void *context, fv_threads *threads);
+
+    /* A GPU is the CPU's device with these added, so whatever it has no kernel for runs as above.
+     */
+    fv_gpu gpu;
+    const fv_kernel *const *gpu_kernels;
+    const fv_kernel *gpu_copy; /* it converts between f32 and f16 too */
 } fv_device;
 
-/* "cpu" or "reference". The device is static. */
-fv_status fv_device_open(const char *name, const fv_device **device);
+/* Takes any name of fovea/device.h. There is nothing to close. */
+fv_status fv_device_open(const char *name, fv_device *device);
 
-/* Never NULL. */
+/* On the host; never NULL. */
 const fv_kernel *fv_device_choose(const fv_device *device, const fv_call *call);
+
+/* NULL if there is no GPU, or it has no kernel for the node. */
+const fv_kernel *fv_device_choose_on_gpu(const fv_device *device, const fv_call *call);
+
+/* Whether a GPU can hold and address every operand. */
+bool fv_fits_gpu(const fv_call *call);
 
 #endif

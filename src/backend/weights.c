@@ -12,6 +12,8 @@ typedef struct fv_packed_weights {
     fv_weight_key key; /* its references keep the address from being used for other weights */
     void *memory;
     fv_mapping file; /* in its place */
+    const fv_gpu *gpu;
+    fv_gpu_buffer uploaded; /* in the place of both */
 } entry;
 
 static bool same_content(const fv_tensor *a, const fv_tensor *b)
@@ -31,6 +33,13 @@ static bool same_key(const fv_weight_key *a, const fv_weight_key *b)
            strcmp(a->algorithm, b->algorithm) == 0 && same_content(a->scale, b->scale);
 }
 
+static void drop_host_copy(entry *held)
+{
+    fv_free(held->memory);
+    held->memory = NULL;
+    fv_file_unmap(&held->file);
+}
+
 static void release(void *object)
 {
     entry *held = object;
@@ -41,8 +50,8 @@ static void release(void *object)
         held->next->link = held->link;
     fv_tensor_free(held->key.weights);
     fv_tensor_free(held->key.scale);
-    fv_free(held->memory);
-    fv_file_unmap(&held->file);
+    drop_host_copy(held);
+    fv_gpu_release(held->gpu, &held->uploaded);
     fv_free(held);
 }
 
@@ -72,35 +81,72 @@ static fv_status fill(fv_weight_store *store, const fv_packer *packer, entry *ad
     return added->memory || added->file.data ? FV_OK : FV_ERROR_MEMORY;
 }
 
-static entry *add_entry(fv_weight_store *store, const fv_weight_key *key, const fv_packer *packer)
+static const void *host_copy(const entry *held)
+{
+    return held->memory ? held->memory : (const void *)held->file.data;
+}
+
+static fv_status upload(fv_weight_store *store, const fv_packer *packer, entry *added)
+{
+    if (packer->pack)
+        FV_TRY(fill(store, packer, added));
+    added->gpu = store->gpu;
+    const void *content = packer->pack ? host_copy(added) : fv_tensor_data(added->key.weights);
+    fv_status status = fv_gpu_allocate(store->gpu, packer->size, content, &added->uploaded);
+    drop_host_copy(added);
+    return status;
+}
+
+typedef fv_status filler(fv_weight_store *store, const fv_packer *packer, entry *added);
+
+static fv_status add_entry(fv_weight_store *store, const fv_weight_key *key,
+                           const fv_packer *packer, filler *fill_in, entry **made)
 {
     entry *added = fv_allocate(1, sizeof *added);
-    if (added)
-        *added = (entry){store->first, &store->first, 0, *key};
-    if (!added || fill(store, packer, added)) {
+    if (!added)
+        return FV_ERROR_MEMORY;
+    *added = (entry){store->first, &store->first, 0, *key};
+    fv_status status = fill_in(store, packer, added);
+    if (status) {
         fv_free(added);
-        return NULL;
+        return status;
     }
     fv_tensor_retain(key->weights);
     fv_tensor_retain(key->scale);
     if (added->next)
         added->next->link = &added->next;
-    store->first = added;
-    return added;
+    *made = store->first = added;
+    return FV_OK;
 }
 
-fv_status fv_weights_acquire(fv_weight_store *store, const fv_weight_key *key,
-                             const fv_packer *packer, fv_arena *holder, const void **data)
+static fv_status hold(fv_weight_store *store, const fv_weight_key *key, const fv_packer *packer,
+                      filler *fill_in, fv_arena *holder, entry **held)
 {
     entry *found = store->first;
     while (found && !same_key(&found->key, key))
         found = found->next;
     if (!found)
-        found = add_entry(store, key, packer);
-    if (!found)
-        return FV_ERROR_MEMORY;
+        FV_TRY(add_entry(store, key, packer, fill_in, &found));
     found->holders++;
     store->bytes_handed_out += packer->size;
-    *data = found->memory ? found->memory : (const void *)found->file.data;
+    *held = found;
     return fv_arena_defer(holder, release, found);
+}
+
+fv_status fv_weights_acquire(fv_weight_store *store, const fv_weight_key *key,
+                             const fv_packer *packer, fv_arena *holder, const void **data)
+{
+    entry *held;
+    FV_TRY(hold(store, key, packer, fill, holder, &held));
+    *data = host_copy(held);
+    return FV_OK;
+}
+
+fv_status fv_weights_upload(fv_weight_store *store, const fv_weight_key *key,
+                            const fv_packer *packer, fv_arena *holder, fv_gpu_memory **memory)
+{
+    entry *held;
+    FV_TRY(hold(store, key, packer, upload, holder, &held));
+    *memory = held->uploaded.memory;
+    return FV_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef FV_BACKEND_WEIGHTS_H
 #define FV_BACKEND_WEIGHTS_H
 
+#include "backend/gpu/gpu.h"
 #include "base/threads.h"
 #include "fovea/model.h"
 #include "tensor/tensor.h"
@@ -14,6 +15,7 @@ typedef struct fv_weight_store {
     const char *device;      /* tells apart the files of different instruction sets */
     fv_threads *threads;     /* which hash the files */
     fv_precision precision;  /* of the floats that are packed */
+    const fv_gpu *gpu;
 } fv_weight_store;
 
 typedef struct fv_weight_key {
@@ -32,5 +34,10 @@ typedef struct fv_packer {
 /* Gives aligned, packed weights that stay until `holder` is cleared. It packs them if need be. */
 fv_status fv_weights_acquire(fv_weight_store *store, const fv_weight_key *key,
                              const fv_packer *packer, fv_arena *holder, const void **data);
+
+/* The same in the GPU's memory. A packer without a function leaves the key's weights as they are.
+ */
+fv_status fv_weights_upload(fv_weight_store *store, const fv_weight_key *key,
+                            const fv_packer *packer, fv_arena *holder, fv_gpu_memory **memory);
 
 #endif

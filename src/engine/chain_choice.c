@@ -119,12 +119,12 @@ static bool begin_chain(const fv_target *target, const fv_placer *placer, const 
     if (fv_layout_holds(FV_LAYOUT_CHANNELS_LAST, &input->operand.view))
         return true;
     /* A kernel that takes any layout is better left in that of its input. */
-    if (fv_device_choose(target->device, call)->inputs[0] != FV_LAYOUT_CHANNELS_LAST)
+    if (fv_device_choose(&target->device, call)->inputs[0] != FV_LAYOUT_CHANNELS_LAST)
         return false;
     fv_view copy = call->inputs[0];
     chain->length = 1;
     chain->copies = fv_value_sole_user(node->inputs[0]) &&
-                    read_link(target, target->device->copy, &(fv_call){NULL, &copy, 1, &copy, 1},
+                    read_link(target, target->device.copy, &(fv_call){NULL, &copy, 1, &copy, 1},
                               chain->links) &&
                     ends_large(chain, target);
     chain->length = chain->copies;
@@ -140,7 +140,7 @@ fv_chain fv_chain_find(const fv_target *target, const fv_placer *placer, const f
         return best;
     for (; chain.length < FV_MOST_LINKS; node = node->next) {
         const fv_call *call = &placer->calls[node->id];
-        if (!read_link(target, fv_device_choose(target->device, call), call,
+        if (!read_link(target, fv_device_choose(&target->device, call), call,
                        &chain.links[chain.length++]))
             break;
         chain.band_rows = chain.length > 1 ? choose_band_rows(&chain, target) : 0;

@@ -122,7 +122,7 @@ fv_status fv_chain_run(const fv_segment_state *state, const fv_step *steps, doub
 {
     const fv_workspace *workspace = state->frame->workspace;
     const fv_chain *chain = steps->chain;
-    chain_run run = {state, steps, chain, workspace->arena + state->plan->scratch_offset};
+    chain_run run = {state, steps, chain, workspace->arena + state->plan->host.scratch_offset};
     memset(shares, 0, chain->length * sizeof *shares);
     if (workspace->observe)
         return run_observed(&run);

@@ -33,13 +33,16 @@ static fv_status check_precision(fv_precision precision, const fv_device *device
 static fv_status open_target(const fv_engine_options *options, fv_target *target)
 {
     FV_TRY(fv_device_open(options->device ? options->device : defaults.device, &target->device));
-    FV_TRY(check_precision(options->precision, target->device));
+    FV_TRY(check_precision(options->precision, &target->device));
     FV_TRY(fv_passes_parse(options->skip_passes, &target->skipped_passes));
-    if (!target->device->optimises)
+    if (!target->device.optimises)
         target->skipped_passes = FV_PASS_ALL;
+    if (target->device.gpu.driver)
+        target->skipped_passes |= FV_PASS_LEVELS | FV_PASS_INTEGERS | FV_PASS_CHAINS;
+    target->weights.gpu = &target->device.gpu;
     target->favors_memory = options->favor_memory;
     target->cache_bytes = fv_core_cache_bytes();
-    target->weights.device = target->device->description;
+    target->weights.device = target->device.description;
     target->weights.precision = options->precision;
     if (!options->threads)
         return fv_threads_create(options->thread_count, &target->threads);
@@ -182,7 +185,7 @@ fv_status fv_engine_find_output(const fv_engine *engine, const char *name, size_
 
 const char *fv_engine_device(const fv_engine *engine)
 {
-    return engine->planner.target.device->description;
+    return engine->planner.target.device.description;
 }
 
 fv_precision fv_engine_precision(const fv_engine *engine)

@@ -18,14 +18,14 @@ static fv_status make_room(fv_segment_state *state, const fv_plan *plan)
         return FV_ERROR_MEMORY;
     state->layers = layers;
 
-    if (workspace->arena && plan->summary.arena_bytes <= workspace->arena_size)
+    if (workspace->arena && plan->host.size <= workspace->arena_size)
         return FV_OK;
-    char *arena = fv_allocate_aligned(plan->summary.arena_bytes);
+    char *arena = fv_allocate_aligned(plan->host.size);
     if (!arena)
         return FV_ERROR_MEMORY;
     fv_free(workspace->arena);
     workspace->arena = arena;
-    workspace->arena_size = plan->summary.arena_bytes;
+    workspace->arena_size = plan->host.size;
     return FV_OK;
 }
 
@@ -35,6 +35,7 @@ static fv_status change_plan(fv_segment_state *state)
     fv_plan *plan;
     FV_TRY(fv_plan_acquire(plans, state->inputs, &plan));
     fv_status status = make_room(state, plan);
+    fv_gpu_replays_clear(&state->frame->workspace->gpu, &state->replays);
     fv_plan_release(plans, status ? plan : state->plan);
     if (status)
         return status;
@@ -48,6 +49,8 @@ fv_status fv_segment_prepare(fv_segment_state *state)
 {
     if (!state->plan || !fv_plan_fits(state->plan, state->inputs))
         FV_TRY(change_plan(state));
+    if (state->frame->workspace->gpu.gpu)
+        FV_TRY(fv_gpu_make_room(state));
     const fv_graph *graph = state->plan->graph;
     for (size_t i = 0; i < graph->output_count; i++) {
         const fv_value *output = graph->outputs[i].value;
@@ -92,7 +95,8 @@ fv_call fv_step_call(const fv_segment_state *state, const fv_step *step, fv_view
     for (size_t i = 0; i < step->input_count + step->output_count; i++) {
         const fv_operand *operand = &step->operands[i];
         views[i] = operand->view;
-        if (operand->buffer && operand->buffer->kind != FV_BUFFER_WINDOW)
+        if (operand->buffer && operand->buffer->kind != FV_BUFFER_WINDOW &&
+            !operand->buffer->on_gpu)
             views[i].data = buffer_address(state, operand->buffer) + operand->offset;
     }
     return (fv_call){step->node,
@@ -101,7 +105,7 @@ fv_call fv_step_call(const fv_segment_state *state, const fv_step *step, fv_view
                      views + step->input_count,
                      step->output_count,
                      step->scratch_size,
-                     state->frame->workspace->arena + state->plan->scratch_offset};
+                     state->frame->workspace->arena + state->plan->host.scratch_offset};
 }
 
 static fv_status run_step(const fv_segment_state *state, const fv_step *step)
@@ -118,15 +122,18 @@ static fv_status run_step(const fv_segment_state *state, const fv_step *step)
     return fv_node_blame(step->node, status);
 }
 
-fv_status fv_segment_execute(fv_segment_state *state)
+static fv_status run_steps(fv_segment_state *state)
 {
     fv_workspace *workspace = state->frame->workspace;
     for (size_t i = 0, count; i < state->plan->step_count; i += count) {
         FV_TRY(fv_workspace_check_cancelled(workspace));
         const fv_step *step = &state->plan->steps[i];
         double shares[FV_MOST_LINKS] = {1}, start = workspace->profiling ? fv_clock_seconds() : 0;
-        FV_TRY(step->chain ? fv_chain_run(state, step, shares) : run_step(state, step));
         count = step->chain ? step->chain->length : 1;
+        if (step->side == FV_ON_HOST)
+            FV_TRY(step->chain ? fv_chain_run(state, step, shares) : run_step(state, step));
+        else
+            FV_TRY(fv_gpu_run_steps(state, step, &count));
         double seconds = workspace->profiling ? fv_clock_seconds() - start : 0;
         for (size_t link = 0; workspace->profiling && link < count; link++) {
             state->layers[i + link].seconds += seconds * shares[link];
@@ -134,4 +141,14 @@ fv_status fv_segment_execute(fv_segment_state *state)
         }
     }
     return FV_OK;
+}
+
+fv_status fv_segment_execute(fv_segment_state *state)
+{
+    fv_workspace *workspace = state->frame->workspace;
+    fv_status status = run_steps(state);
+    if (!workspace->gpu.gpu)
+        return status;
+    FV_TRY(fv_gpu_end_segment(state, status));
+    return fv_workspace_check_cancelled(workspace);
 }

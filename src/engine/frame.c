@@ -14,6 +14,7 @@ static fv_status new_tensor(fv_arena *arena, fv_tensor **tensor)
 static void release_state(void *object)
 {
     fv_segment_state *state = object;
+    fv_gpu_replays_clear(&state->frame->workspace->gpu, &state->replays);
     fv_plan_release(state->segment->plans, state->plan);
     fv_free(state->layers);
 }

@@ -2,6 +2,7 @@
 #ifndef FV_ENGINE_FRAME_H
 #define FV_ENGINE_FRAME_H
 
+#include "engine/gpu_steps.h"
 #include "engine/program.h"
 
 #include <stdatomic.h>
@@ -13,6 +14,7 @@ typedef struct fv_workspace {
     size_t arena_size;
     fv_view *views; /* the operands of the step in hand */
     size_t view_capacity;
+    fv_gpu_workspace gpu;
     bool profiling;
     /* If set, it sees the outputs of each node's step, with the plan's strides, once written. */
     fv_status (*observe)(void *observer, const fv_step *step, const fv_view *outputs);
@@ -27,7 +29,7 @@ static inline fv_status fv_workspace_check_cancelled(fv_workspace *workspace)
 
 typedef struct fv_frame fv_frame;
 
-typedef struct fv_segment_state {
+struct fv_segment_state {
     fv_frame *frame;
     const fv_segment *segment;
     fv_tensor **inputs, **outputs;
@@ -35,11 +37,12 @@ typedef struct fv_segment_state {
     fv_plan *plan;    /* the latest, or NULL */
     fv_layer *layers; /* its steps', with this request's counters */
     size_t layer_capacity;
+    fv_gpu_replays replays;
 
     fv_frame **bodies; /* as in fv_segment */
     fv_tensor **spares;
     size_t spare_count;
-} fv_segment_state;
+};
 
 struct fv_frame {
     const fv_program *program;
@@ -63,7 +66,8 @@ fv_status fv_frame_prepare(fv_frame *frame, fv_tensor *const *inputs, fv_tensor 
 /* Gets a plan for a flat segment's tensors, and the memory that it needs. */
 fv_status fv_segment_prepare(fv_segment_state *state);
 
-/* A step with this request's addresses, which go into `views`. A window has none. */
+/* A step with this request's addresses, which go into `views`. A window has none, and
+ * nor has what is on a GPU. */
 fv_call fv_step_call(const fv_segment_state *state, const fv_step *step, fv_view *views);
 
 /* Runs the chain that begins at `steps`. While profiling, it gives each one's share of the time. */

@@ -16,7 +16,8 @@ typedef struct live_set {
 
 static size_t padded_size(const fv_buffer *buffer)
 {
-    return (size_t)fv_round_up((int64_t)buffer->size, FV_CACHE_LINE);
+    return (size_t)fv_round_up((int64_t)buffer->size,
+                               buffer->on_gpu ? FV_GPU_ALIGNMENT : FV_CACHE_LINE);
 }
 
 static void drop_ended(live_set *live, size_t step)
@@ -50,7 +51,7 @@ static fv_status place(live_set *live, fv_buffer *buffer)
     return FV_OK;
 }
 
-fv_status fv_plan_assign_offsets(fv_plan *plan, size_t *size)
+fv_status fv_plan_assign_offsets(fv_plan *plan, bool on_gpu, size_t *size)
 {
     live_set live = {0};
     fv_status status = FV_OK;
@@ -61,7 +62,8 @@ fv_status fv_plan_assign_offsets(fv_plan *plan, size_t *size)
             drop_ended(&live, index);
         for (size_t i = 0; !status && i < step->input_count + step->output_count; i++) {
             fv_buffer *buffer = step->operands[i].buffer;
-            if (buffer && buffer->kind == FV_BUFFER_ARENA && !buffer->placed)
+            if (buffer && buffer->kind == FV_BUFFER_ARENA && buffer->on_gpu == on_gpu &&
+                !buffer->placed)
                 status = place(&live, buffer);
         }
     }

@@ -2,6 +2,7 @@
 #include "engine/placement.h"
 
 #include "graph/evaluate.h"
+#include "passes/pass.h"
 
 /* How many nodes ahead a home is looked for. It bounds the recursion. */
 enum { LOOKAHEAD = 64 };
@@ -21,9 +22,9 @@ static fv_status dense_buffer(fv_placer *placer, fv_buffer buffer, const fv_valu
     return new_buffer(placer, buffer, &view, operand);
 }
 
-fv_status fv_new_operand(fv_placer *placer, const fv_view *view, fv_operand *operand)
+fv_status fv_new_operand(fv_placer *placer, const fv_view *view, bool on_gpu, fv_operand *operand)
 {
-    return new_buffer(placer, (fv_buffer){FV_BUFFER_ARENA}, view, operand);
+    return new_buffer(placer, (fv_buffer){FV_BUFFER_ARENA, .on_gpu = on_gpu}, view, operand);
 }
 
 void fv_place(fv_placer *placer, const fv_value *value, const fv_operand *operand)
@@ -34,25 +35,50 @@ void fv_place(fv_placer *placer, const fv_value *value, const fv_operand *operan
         operand->buffer->last_node = placed->last_node;
 }
 
-fv_status fv_place_constant(fv_placer *placer, fv_value *value, bool in_place)
+fv_status fv_place_constant(fv_placer *placer, fv_value *value, bool in_place, bool on_gpu)
 {
     /* An earlier step may hold the misaligned address, which must outlive the aligned copy. */
-    if (in_place)
+    if (in_place || on_gpu)
         FV_TRY(fv_arena_keep_tensor(&placer->graph->arena, fv_tensor_retain(value->constant)));
     else
         FV_TRY(fv_value_align(value));
-    fv_buffer buffer = {FV_BUFFER_CONSTANT, .data = fv_tensor_data(value->constant)};
+    fv_buffer buffer = {FV_BUFFER_CONSTANT, .data = fv_tensor_data(value->constant),
+                        .on_gpu = on_gpu, .constant = value->constant};
     return dense_buffer(placer, buffer, value, &placer->values[value->id].operand);
 }
 
-fv_status fv_placer_start(fv_placer *placer, fv_graph *graph, bool views)
+fv_status fv_output_operand(fv_placer *placer, size_t index, fv_operand *operand)
 {
-    *placer = (fv_placer){graph, views};
+    return dense_buffer(placer, (fv_buffer){FV_BUFFER_OUTPUT, index},
+                        placer->graph->outputs[index].value, operand);
+}
+
+static fv_status place_ports(fv_placer *placer)
+{
+    const fv_graph *graph = placer->graph;
+    for (size_t i = 0; i < graph->input_count; i++)
+        FV_TRY(dense_buffer(placer, (fv_buffer){FV_BUFFER_INPUT, i}, graph->inputs[i],
+                            &placer->values[graph->inputs[i]->id].operand));
+    for (size_t i = 0; i < graph->output_count; i++) {
+        const fv_value *value = graph->outputs[i].value;
+        placer->values[value->id].last_node = SIZE_MAX;
+        fv_buffer twin = {FV_BUFFER_ARENA, .on_gpu = true, .last_node = SIZE_MAX};
+        FV_TRY(fv_is_made_on_gpu(placer, value)
+                   ? dense_buffer(placer, twin, value, &placer->outputs[i])
+                   : fv_output_operand(placer, i, &placer->outputs[i]));
+    }
+    return FV_OK;
+}
+
+fv_status fv_placer_start(fv_placer *placer, fv_graph *graph, const fv_target *target)
+{
+    *placer = (fv_placer){graph, !(target->skipped_passes & FV_PASS_VIEWS)};
     fv_arena *scratch = &placer->scratch;
     placer->calls = fv_arena_allocate(scratch, graph->node_count, sizeof(fv_call));
     placer->values = fv_arena_allocate(scratch, graph->value_count, sizeof(fv_placed_value));
     placer->outputs = fv_arena_allocate(scratch, graph->output_count, sizeof(fv_operand));
-    if (!placer->calls || !placer->values || !placer->outputs)
+    placer->on_gpu = fv_arena_allocate(scratch, graph->node_count, sizeof(bool));
+    if (!placer->calls || !placer->values || !placer->outputs || !placer->on_gpu)
         return FV_ERROR_MEMORY;
 
     size_t position = 0;
@@ -62,15 +88,9 @@ fv_status fv_placer_start(fv_placer *placer, fv_graph *graph, bool views)
             if (node->inputs[i])
                 placer->values[node->inputs[i]->id].last_node = position;
     }
-    for (size_t i = 0; i < graph->input_count; i++)
-        FV_TRY(dense_buffer(placer, (fv_buffer){FV_BUFFER_INPUT, i}, graph->inputs[i],
-                            &placer->values[graph->inputs[i]->id].operand));
-    for (size_t i = 0; i < graph->output_count; i++) {
-        const fv_value *value = graph->outputs[i].value;
-        placer->values[value->id].last_node = SIZE_MAX;
-        FV_TRY(dense_buffer(placer, (fv_buffer){FV_BUFFER_OUTPUT, i}, value, &placer->outputs[i]));
-    }
-    return FV_OK;
+    if (target->device.gpu.driver)
+        fv_placer_use_gpu(placer, target);
+    return place_ports(placer);
 }
 
 static bool has_unit_stride(const fv_view *view, int axis)
@@ -113,6 +133,15 @@ fv_view fv_layout_view(fv_layout layout, const fv_value *value, const fv_view *l
     return view;
 }
 
+fv_view fv_stored_view(const fv_placer *placer, fv_layout layout, const fv_value *value,
+                       const fv_view *like, bool on_gpu)
+{
+    fv_view view = fv_layout_view(layout, value, like);
+    if (on_gpu && view.type == FV_TYPE_F32 && placer->values[value->id].is_halved)
+        view.type = FV_TYPE_F16;
+    return view;
+}
+
 bool fv_operand_equal(const fv_operand *a, const fv_operand *b)
 {
     bool equal = a->buffer == b->buffer && a->offset == b->offset &&
@@ -133,6 +162,7 @@ bool fv_apply_alias(const fv_placer *placer, const fv_node *node, size_t output,
 
     int64_t offset = 0;
     *alias = (fv_operand){call->outputs[output], input->buffer};
+    alias->view.type = input->view.type;
     bool possible = node->op->alias(call, output, alias->view.strides, &offset);
     alias->offset = input->offset + offset * (int64_t)fv_type_bytes(source->type, 1);
     *source = dense;
@@ -145,6 +175,7 @@ static bool undo_alias(const fv_placer *placer, const fv_node *node, const fv_op
 {
     *input = (fv_operand){placer->calls[node->id].inputs[0], output->buffer, output->offset};
     input->view.data = NULL;
+    input->view.type = output->view.type;
     if (node->op->flags & FV_OPERATOR_RESHAPES)
         return fv_view_reshape(&output->view, &input->view.shape, input->view.strides);
 
@@ -161,6 +192,11 @@ static bool undo_alias(const fv_placer *placer, const fv_node *node, const fv_op
 static bool can_be_strided(const fv_value *value)
 {
     return !fv_type_is_packed(value->type) && fv_shape_count(&value->shape);
+}
+
+bool fv_is_placed_alias(const fv_placer *placer, const fv_node *node)
+{
+    return placer->views && node->op->alias && !fv_type_is_packed(node->inputs[0]->type);
 }
 
 bool fv_is_placed_concat(const fv_placer *placer, const fv_node *node)
@@ -199,11 +235,12 @@ static fv_status place_concat(fv_placer *placer, const fv_node *concat, const fv
     const fv_value *output = concat->outputs[0];
     if (placer->values[output->id].operand.buffer)
         return FV_OK;
-    fv_view wish = fv_layout_view(FV_LAYOUT_ANY, output, like);
+    bool on_gpu = placer->on_gpu[concat->id];
+    fv_view wish = fv_stored_view(placer, FV_LAYOUT_ANY, output, like, on_gpu);
     fv_operand home;
     FV_TRY(find_home(placer, output, &wish, depth, &home));
     if (!home.buffer)
-        FV_TRY(fv_new_operand(placer, &wish, &home));
+        FV_TRY(fv_new_operand(placer, &wish, on_gpu, &home));
     fv_place(placer, output, &home);
     return FV_OK;
 }
@@ -239,7 +276,8 @@ static fv_status find_home(fv_placer *placer, const fv_value *value, const fv_vi
     bool looks_ahead = placer->views && can_be_strided(value) && depth < LOOKAHEAD;
     for (const fv_use *use = value->uses; use && looks_ahead; use = use->next) {
         home->buffer = NULL;
-        FV_TRY(find_home_through(placer, use, wish, depth + 1, home));
+        if (placer->on_gpu[use->node->id] == fv_is_made_on_gpu(placer, value))
+            FV_TRY(find_home_through(placer, use, wish, depth + 1, home));
         if (home->buffer && suits(&home->view, wish))
             return FV_OK;
     }

@@ -26,33 +26,45 @@ static fv_status bind_input(fv_plan *plan, size_t index, const fv_tensor *tensor
     return fv_value_set_constant(input, copy);
 }
 
+static fv_status upload_constant(fv_plan *plan, fv_target *target, fv_buffer *buffer)
+{
+    if (!buffer->on_gpu || buffer->memory)
+        return FV_OK;
+    return fv_weights_upload(&target->weights, &(fv_weight_key){buffer->constant, NULL, "gpu"},
+                             &(fv_packer){buffer->size}, &plan->graph->arena, &buffer->memory);
+}
+
 static fv_status prepare_step(fv_plan *plan, fv_target *target, fv_step *step, fv_view *views)
 {
     for (size_t i = 0; i < step->input_count + step->output_count; i++) {
         const fv_operand *operand = &step->operands[i];
         views[i] = operand->view;
-        if (operand->buffer && operand->buffer->kind == FV_BUFFER_CONSTANT)
+        if (operand->buffer && operand->buffer->kind == FV_BUFFER_CONSTANT) {
             views[i].data = (char *)operand->buffer->data + operand->offset;
+            FV_TRY(upload_constant(plan, target, operand->buffer));
+        }
     }
     fv_call call = {step->node, views, step->input_count, views + step->input_count,
                     step->output_count};
     fv_setup setup = {&call,
-                      target->device->context,
+                      target->device.context,
                       target->threads,
                       step->chain ? 1 : (int64_t)fv_threads_count(target->threads),
                       &target->weights,
                       &plan->graph->arena,
                       target->favors_memory,
-                      step->kernel->name,
+                      step->kernel ? step->kernel->name : "transfer",
                       NULL,
-                      step->scratch_size};
-    if (step->kernel->prepare)
+                      step->side == FV_ON_HOST ? step->scratch_size : 0,
+                      &target->device.gpu};
+    if (step->kernel && step->kernel->prepare)
         FV_TRY(step->kernel->prepare(&setup));
     step->state = setup.state;
     step->scratch_size = setup.scratch_size;
 
     const fv_view *output = &step->operands[step->input_count].view;
     step->layer.kernel = setup.algorithm;
+    step->layer.on_gpu = step->side != FV_ON_HOST;
     step->layer.type = output->type;
     step->layer.rank = (size_t)output->shape.rank;
     step->layer.dims = output->shape.dims;
@@ -73,7 +85,7 @@ static size_t scratch_size_of(const fv_step *step, const fv_target *target)
     return chain->worker_bytes * fv_threads_count(target->threads);
 }
 
-static fv_status prepare_steps(fv_plan *plan, fv_target *target, size_t *scratch_size)
+static fv_status prepare_steps(fv_plan *plan, fv_target *target)
 {
     fv_view *views = fv_arena_allocate(&plan->graph->arena, plan->most_operands, sizeof *views);
     if (!views)
@@ -83,11 +95,13 @@ static fv_status prepare_steps(fv_plan *plan, fv_target *target, size_t *scratch
         fv_status status = prepare_step(plan, target, step, views);
         if (status)
             return step->node ? fv_node_blame(step->node, status) : status;
-        size_t wanted = scratch_size_of(step, target);
-        if (wanted > *scratch_size)
-            *scratch_size = wanted;
+        fv_arena_layout *arena = step->side == FV_ON_HOST ? &plan->host : &plan->gpu;
+        size_t end;
+        if (!FV_ADD(arena->scratch_offset, scratch_size_of(step, target), &end))
+            return FV_FAIL_MEMORY();
+        arena->size = end > arena->size ? end : arena->size;
         plan->summary.multiply_adds += step->layer.multiply_adds;
-        plan->summary.copies += !step->node;
+        plan->summary.copies += !step->node && step->kernel;
     }
     plan->summary.weight_bytes = target->weights.bytes_handed_out - bytes_before;
     return FV_OK;
@@ -105,12 +119,11 @@ static fv_status build(fv_plan *plan, fv_target *target, const bool *keyed,
 
     FV_TRY(fv_passes_run_specialised(graph, target->skipped_passes));
     FV_TRY(fv_plan_schedule(plan, target));
-    FV_TRY(fv_plan_assign_offsets(plan, &plan->scratch_offset));
-    size_t scratch_size = 0;
-    FV_TRY(prepare_steps(plan, target, &scratch_size));
-    if (!FV_ADD(plan->scratch_offset, scratch_size, &plan->summary.arena_bytes))
-        return FV_FAIL_MEMORY();
-    return FV_OK;
+    FV_TRY(fv_plan_assign_offsets(plan, false, &plan->host.scratch_offset));
+    FV_TRY(fv_plan_assign_offsets(plan, true, &plan->gpu.scratch_offset));
+    plan->host.size = plan->host.scratch_offset;
+    plan->gpu.size = plan->gpu.scratch_offset;
+    return prepare_steps(plan, target);
 }
 
 fv_status fv_plan_create(fv_target *target, const fv_graph *graph, const bool *keyed,

@@ -19,7 +19,10 @@ typedef struct fv_buffer {
     size_t where; /* the offset in the arena, or the index of the input or the output */
     void *data;   /* of a constant */
     size_t size;
-    bool placed; /* it has its offset */
+    bool on_gpu;           /* in its arena, or a constant that is copied there: */
+    fv_tensor *constant;   /* this one... */
+    fv_gpu_memory *memory; /* ...to here */
+    bool placed;           /* it has its offset */
     size_t last_step;
     size_t last_node; /* the position of the last node that reads a value placed here so far */
 } fv_buffer;
@@ -33,16 +36,25 @@ typedef struct fv_operand {
 
 typedef struct fv_chain fv_chain;
 
+/* A transfer has no kernel. Its two operands have the same strides, and no gaps. */
+typedef enum fv_side { FV_ON_HOST, FV_ON_GPU, FV_UPLOAD, FV_DOWNLOAD } fv_side;
+
 typedef struct fv_step {
     const fv_kernel *kernel;
-    const fv_node *node;  /* NULL for a copy */
+    const fv_node *node;  /* NULL for a copy or a transfer */
     fv_operand *operands; /* the inputs, then the outputs */
     size_t input_count, output_count;
     const void *state;
     size_t scratch_size;
     fv_layer layer;
     fv_chain *chain; /* which it runs in, together with its neighbours; or NULL */
+    fv_side side;
 } fv_step;
+
+typedef struct fv_arena_layout {
+    size_t scratch_offset; /* after the values */
+    size_t size;
+} fv_arena_layout;
 
 typedef struct fv_plan {
     fv_graph *graph; /* specialised; its arena holds all that follows */
@@ -50,14 +62,14 @@ typedef struct fv_plan {
     fv_step *steps;
     size_t step_count;
     size_t most_operands;
-    size_t scratch_offset; /* in the arena, after the values */
+    fv_arena_layout host, gpu;
     fv_plan_summary summary;
     size_t holders; /* the cache and requests; under the engine's lock */
 } fv_plan;
 
 /* What planning needs of the engine. */
 typedef struct fv_target {
-    const fv_device *device;
+    fv_device device;
     fv_threads *threads;
     unsigned skipped_passes;
     bool favors_memory;
@@ -77,7 +89,7 @@ bool fv_plan_fits(const fv_plan *plan, fv_tensor *const *inputs);
 /* Chooses kernels and strides, and fills in the steps. */
 fv_status fv_plan_schedule(fv_plan *plan, const fv_target *target);
 
-/* Gives each buffer in the arena its offset, and finds the size that they take together. */
-fv_status fv_plan_assign_offsets(fv_plan *plan, size_t *size);
+/* Gives each buffer in one of the two arenas its offset, and finds the size that they take. */
+fv_status fv_plan_assign_offsets(fv_plan *plan, bool on_gpu, size_t *size);
 
 #endif

@@ -29,7 +29,8 @@ static bool add_to_summary(const fv_segment_state *state, void *context)
 void fv_request_summarise(fv_request *request)
 {
     request->summary = (fv_plan_summary){.segments = request->frame->program->segment_count,
-                                         .arena_bytes = request->workspace.arena_size};
+                                         .arena_bytes = request->workspace.arena_size +
+                                                        request->workspace.gpu.arena.size};
     visit(request->frame, add_to_summary, &request->summary);
 }
 

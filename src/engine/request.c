@@ -16,6 +16,8 @@ static fv_status set_up(fv_request *request)
     request->input_count = fv_engine_input_count(engine);
     request->output_count = fv_engine_output_count(engine);
     request->workspace.threads = engine->planner.target.threads;
+    const fv_gpu *gpu = &engine->planner.target.device.gpu;
+    request->workspace.gpu.gpu = gpu->driver ? gpu : NULL;
     return fv_frame_create(engine->program, &request->workspace, &request->arena, &request->frame);
 }
 
@@ -45,6 +47,7 @@ void fv_request_free(fv_request *request)
         fv_free(request->bindings[i].items);
     }
     fv_arena_clear(&request->arena);
+    fv_gpu_workspace_clear(&request->workspace.gpu);
     fv_free(request->workspace.arena);
     fv_free(request->workspace.views);
     fv_engine_free(request->engine);
@@ -68,6 +71,8 @@ static void explain_shapes(const fv_request *request)
 
 static fv_status advance(fv_request *request, bool runs)
 {
+    if (request->workspace.gpu.gpu)
+        FV_TRY(fv_gpu_check_process());
     FV_TRY(fv_request_stage(request));
     fv_tensor **inputs = request->dense, **outputs = inputs + request->input_count;
     fv_float_mode mode = fv_float_mode_enter();

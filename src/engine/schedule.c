@@ -8,6 +8,7 @@ typedef struct scheduler {
     const fv_target *target;
     fv_placer placer;
     size_t position; /* of the node in hand */
+    bool on_gpu;     /* likewise */
     fv_chain *chain; /* that steps are being added to, or NULL */
     size_t chain_start;
 } scheduler;
@@ -29,6 +30,13 @@ static fv_status add_step(scheduler *self, const fv_step *step)
     return FV_OK;
 }
 
+static fv_side side_of_copy(const fv_buffer *source, const fv_buffer *target)
+{
+    if (source->on_gpu != target->on_gpu)
+        return target->on_gpu ? FV_UPLOAD : FV_DOWNLOAD;
+    return target->on_gpu ? FV_ON_GPU : FV_ON_HOST;
+}
+
 static fv_status add_copy(scheduler *self, const fv_value *value, const fv_operand *source,
                           const fv_operand *target)
 {
@@ -38,28 +46,12 @@ static fv_status add_copy(scheduler *self, const fv_value *value, const fv_opera
     fv_operand *operands = fv_arena_copy(&self->plan->graph->arena, both, 2, sizeof *both);
     if (!operands)
         return FV_ERROR_MEMORY;
-    return add_step(self, &(fv_step){self->target->device->copy, NULL, operands, 1, 1,
-                                     .layer = {value->name, "Copy"}});
-}
-
-/* Gives the value in this layout. */
-static fv_status fetch(scheduler *self, fv_value *value, fv_layout layout, fv_operand *operand)
-{
-    fv_placer *placer = &self->placer;
-    fv_placed_value *placed = &placer->values[value->id];
-    if (value->constant)
-        FV_TRY(fv_place_constant(placer, value, layout == FV_LAYOUT_PACKED));
-    *operand = placed->copies[layout] ? *placed->copies[layout] : placed->operand;
-    if (fv_layout_holds(layout, &operand->view))
-        return FV_OK;
-
-    fv_view view = fv_layout_view(layout, value, NULL);
-    FV_TRY(fv_new_operand(placer, &view, operand));
-    operand->buffer->last_node = placed->last_node;
-    placed->copies[layout] = fv_arena_copy(&placer->scratch, operand, 1, sizeof *operand);
-    if (!placed->copies[layout])
-        return FV_ERROR_MEMORY;
-    return add_copy(self, value, &placed->operand, operand);
+    static const char *const operations[] = {"Copy", "Copy", "Upload", "Download"};
+    const fv_kernel *kernels[] = {self->target->device.copy, self->target->device.gpu_copy, NULL,
+                                  NULL};
+    fv_side side = side_of_copy(source->buffer, target->buffer);
+    return add_step(self, &(fv_step){kernels[side], NULL, operands, 1, 1,
+                                     .layer = {value->name, operations[side]}, .side = side});
 }
 
 /* Whether the view could show another value how to order its axes: it repeats nothing. */
@@ -69,6 +61,61 @@ static bool has_own_order(const fv_operand *operand)
         if (operand->view.shape.dims[axis] > 1 && operand->view.strides[axis] <= 0)
             return false;
     return operand->buffer && operand->buffer->kind != FV_BUFFER_CONSTANT;
+}
+
+/* Replaces `*operand` by a copy with this view, in a buffer that later readers may share. */
+static fv_status copy_anew(scheduler *self, const fv_value *value, const fv_view *view, bool on_gpu,
+                           const fv_operand **operand)
+{
+    fv_operand *copy = fv_arena_allocate(&self->placer.scratch, 1, sizeof *copy);
+    if (!copy)
+        return FV_ERROR_MEMORY;
+    FV_TRY(fv_new_operand(&self->placer, view, on_gpu, copy));
+    copy->buffer->last_node = self->placer.values[value->id].last_node;
+    FV_TRY(add_copy(self, value, *operand, copy));
+    *operand = copy;
+    return FV_OK;
+}
+
+/* Only a block without gaps, and of the value's own type, goes between the host and a GPU. */
+static fv_status transfer(scheduler *self, const fv_value *value, const fv_operand **operand)
+{
+    const fv_operand *source = *operand;
+    bool on_gpu = source->buffer->on_gpu;
+    fv_view block =
+        fv_layout_view(FV_LAYOUT_ANY, value, has_own_order(source) ? &source->view : NULL);
+    if (block.type != source->view.type ||
+        !fv_operand_equal(source, &(fv_operand){block, source->buffer, source->offset}))
+        FV_TRY(copy_anew(self, value, &block, on_gpu, &source));
+    FV_TRY(copy_anew(self, value, &block, !on_gpu, &source));
+    *operand = source;
+    return FV_OK;
+}
+
+/* Gives the value in this layout, and on this side. */
+static fv_status fetch(scheduler *self, fv_value *value, fv_layout layout, bool on_gpu,
+                       fv_operand *operand)
+{
+    fv_placed_value *placed = &self->placer.values[value->id];
+    on_gpu &= layout != FV_LAYOUT_PACKED;
+    if (value->constant)
+        FV_TRY(fv_place_constant(&self->placer, value, layout == FV_LAYOUT_PACKED, on_gpu));
+    const fv_operand *found = &placed->operand;
+    if (found->buffer->on_gpu != on_gpu) {
+        if (!placed->transferred) {
+            FV_TRY(transfer(self, value, &found));
+            placed->transferred = found;
+        }
+        found = placed->transferred;
+    }
+    const fv_operand **copy = &placed->copies[on_gpu][layout];
+    if (!*copy && !fv_layout_holds(layout, &found->view)) {
+        fv_view view = fv_stored_view(&self->placer, layout, value, NULL, on_gpu);
+        FV_TRY(copy_anew(self, value, &view, on_gpu, &found));
+        *copy = found;
+    }
+    *operand = *copy ? **copy : *found;
+    return FV_OK;
 }
 
 static const fv_view *input_to_follow(const fv_step *step, const fv_value *output)
@@ -104,7 +151,7 @@ static const fv_operand *input_to_overwrite(const scheduler *self, const fv_step
 static fv_status new_window(scheduler *self, const fv_value *value, fv_operand *operand)
 {
     fv_view view = fv_layout_view(FV_LAYOUT_CHANNELS_LAST, value, NULL);
-    FV_TRY(fv_new_operand(&self->placer, &view, operand));
+    FV_TRY(fv_new_operand(&self->placer, &view, false, operand));
     operand->buffer->kind = FV_BUFFER_WINDOW;
     fv_place(&self->placer, value, operand);
     return FV_OK;
@@ -116,7 +163,8 @@ static fv_status place_output(scheduler *self, const fv_step *step, const fv_val
     if (self->chain && self->plan->step_count + 1 < self->chain_start + self->chain->length)
         return new_window(self, value, operand);
     fv_layout layout = step->kernel->outputs;
-    fv_view wish = fv_layout_view(layout, value, input_to_follow(step, value));
+    fv_view wish =
+        fv_stored_view(&self->placer, layout, value, input_to_follow(step, value), self->on_gpu);
     FV_TRY(fv_find_home(&self->placer, value, &wish, operand));
     if (!operand->buffer || !fv_layout_holds(layout, &operand->view)) {
         const fv_operand *input =
@@ -124,7 +172,7 @@ static fv_status place_output(scheduler *self, const fv_step *step, const fv_val
         if (input)
             *operand = (fv_operand){wish, input->buffer};
         else
-            FV_TRY(fv_new_operand(&self->placer, &wish, operand));
+            FV_TRY(fv_new_operand(&self->placer, &wish, self->on_gpu, operand));
     }
     fv_place(&self->placer, value, operand);
     return FV_OK;
@@ -134,8 +182,11 @@ static fv_status schedule_kernel(scheduler *self, const fv_node *node)
 {
     const fv_call *call = &self->placer.calls[node->id];
     size_t operand_count = node->input_count + node->output_count;
+    const fv_device *device = &self->target->device;
     fv_step step = {
-        .kernel = fv_device_choose(self->target->device, call),
+        .kernel =
+            self->on_gpu ? fv_device_choose_on_gpu(device, call) : fv_device_choose(device, call),
+        .side = self->on_gpu ? FV_ON_GPU : FV_ON_HOST,
         .node = node,
         .operands = fv_arena_allocate(&self->plan->graph->arena, operand_count, sizeof(fv_operand)),
         .input_count = node->input_count,
@@ -148,7 +199,7 @@ static fv_status schedule_kernel(scheduler *self, const fv_node *node)
     for (size_t i = 0; i < node->input_count; i++) {
         fv_layout layout = i < FV_KERNEL_INPUTS ? step.kernel->inputs[i] : FV_LAYOUT_DENSE;
         if (node->inputs[i])
-            FV_TRY(fetch(self, node->inputs[i], layout, &step.operands[i]));
+            FV_TRY(fetch(self, node->inputs[i], layout, self->on_gpu, &step.operands[i]));
     }
     for (size_t i = 0; i < node->output_count; i++)
         FV_TRY(place_output(self, &step, node->outputs[i], &step.operands[node->input_count + i]));
@@ -160,11 +211,11 @@ static fv_status fetch_for_chain(scheduler *self, const fv_chain *chain, const f
 {
     for (size_t link = chain->copies; link < chain->length; link++, node = node->next) {
         const fv_kernel *kernel =
-            fv_device_choose(self->target->device, &self->placer.calls[node->id]);
+            fv_device_choose(&self->target->device, &self->placer.calls[node->id]);
         fv_operand operand;
         for (size_t i = link > 0; i < node->input_count; i++)
             if (node->inputs[i])
-                FV_TRY(fetch(self, node->inputs[i], kernel->inputs[i], &operand));
+                FV_TRY(fetch(self, node->inputs[i], kernel->inputs[i], false, &operand));
     }
     return FV_OK;
 }
@@ -217,17 +268,18 @@ static fv_status reshape_by_copy(scheduler *self, const fv_node *node, const fv_
 {
     const fv_value *result = node->outputs[0];
     fv_operand target = *input;
-    fv_view wish = fv_layout_view(
-        becomes_channels(&input->view, &result->shape) ? FV_LAYOUT_CHANNELS_LAST : FV_LAYOUT_DENSE,
-        result, NULL);
+    fv_layout layout =
+        becomes_channels(&input->view, &result->shape) ? FV_LAYOUT_CHANNELS_LAST : FV_LAYOUT_DENSE;
+    fv_view wish = fv_stored_view(&self->placer, layout, result, NULL, self->on_gpu);
     if (!fv_view_reshape(&wish, &input->view.shape, target.view.strides))
-        wish = fv_layout_view(FV_LAYOUT_DENSE, result, NULL);
+        wish = fv_stored_view(&self->placer, FV_LAYOUT_DENSE, result, NULL, self->on_gpu);
     FV_TRY(fv_find_home(&self->placer, result, &wish, output));
     if (!output->buffer ||
         !fv_view_reshape(&output->view, &input->view.shape, target.view.strides)) {
-        FV_TRY(fv_new_operand(&self->placer, &wish, output));
+        FV_TRY(fv_new_operand(&self->placer, &wish, self->on_gpu, output));
         fv_view_reshape(&wish, &input->view.shape, target.view.strides);
     }
+    target.view.type = output->view.type;
     target.buffer = output->buffer;
     target.offset = output->offset;
     return add_copy(self, node->inputs[0], input, &target);
@@ -237,11 +289,11 @@ static fv_status schedule_alias(scheduler *self, const fv_node *node)
 {
     fv_placer *placer = &self->placer;
     fv_operand input, output;
-    FV_TRY(fetch(self, node->inputs[0], FV_LAYOUT_ANY, &input));
+    FV_TRY(fetch(self, node->inputs[0], FV_LAYOUT_ANY, self->on_gpu, &input));
     for (size_t i = 0; i < node->output_count; i++) {
         const fv_view *view = &placer->calls[node->id].outputs[i];
         if (!fv_view_count(view))
-            FV_TRY(fv_new_operand(placer, view, &output));
+            FV_TRY(fv_new_operand(placer, view, self->on_gpu, &output));
         else if (!fv_apply_alias(placer, node, i, &input, &output))
             FV_TRY(reshape_by_copy(self, node, &input, &output));
         fv_place(placer, node->outputs[i], &output);
@@ -253,45 +305,71 @@ static fv_status schedule_concat(scheduler *self, const fv_node *node)
 {
     fv_operand input, largest = {0};
     for (size_t i = 0; i < node->input_count; i++) {
-        FV_TRY(fetch(self, node->inputs[i], FV_LAYOUT_ANY, &input));
+        FV_TRY(fetch(self, node->inputs[i], FV_LAYOUT_ANY, self->on_gpu, &input));
         if (has_own_order(&input) &&
             (!largest.buffer || fv_view_count(&input.view) > fv_view_count(&largest.view)))
             largest = input;
     }
     FV_TRY(fv_place_concat(&self->placer, node, largest.buffer ? &largest.view : NULL));
     for (size_t i = 0; i < node->input_count; i++) {
-        FV_TRY(fetch(self, node->inputs[i], FV_LAYOUT_ANY, &input));
+        FV_TRY(fetch(self, node->inputs[i], FV_LAYOUT_ANY, self->on_gpu, &input));
         fv_operand slice = fv_concat_slice(&self->placer, node, i);
         FV_TRY(add_copy(self, node->inputs[i], &input, &slice));
     }
     return FV_OK;
 }
 
-static fv_status schedule(scheduler *self)
+/* The inputs go up before any kernel runs, and the outputs come down after the last. So their
+ * places on the GPU also hold before a run and after it. */
+static fv_status upload_inputs(scheduler *self)
 {
     const fv_graph *graph = self->plan->graph;
-    fv_placer *placer = &self->placer;
-    for (const fv_node *node = graph->first; node; node = node->next, self->position++) {
-        if (placer->views && node->op->alias && !fv_type_is_packed(node->inputs[0]->type))
+    fv_operand uploaded;
+    for (size_t i = 0; i < graph->input_count; i++)
+        if (!graph->inputs[i]->constant && fv_is_read_on_gpu(&self->placer, graph->inputs[i]))
+            FV_TRY(fetch(self, graph->inputs[i], FV_LAYOUT_ANY, true, &uploaded));
+    return FV_OK;
+}
+
+static fv_status deliver_outputs(scheduler *self)
+{
+    const fv_graph *graph = self->plan->graph;
+    const fv_operand *homes = self->placer.outputs;
+    fv_operand result;
+    for (size_t i = 0; i < graph->output_count; i++) {
+        FV_TRY(
+            fetch(self, graph->outputs[i].value, FV_LAYOUT_ANY, homes[i].buffer->on_gpu, &result));
+        FV_TRY(add_copy(self, graph->outputs[i].value, &result, &homes[i]));
+    }
+    for (size_t i = 0; i < graph->output_count; i++) {
+        if (!homes[i].buffer->on_gpu)
+            continue;
+        FV_TRY(fv_output_operand(&self->placer, i, &result));
+        FV_TRY(add_copy(self, graph->outputs[i].value, &homes[i], &result));
+    }
+    return FV_OK;
+}
+
+static fv_status schedule(scheduler *self)
+{
+    FV_TRY(upload_inputs(self));
+    for (const fv_node *node = self->plan->graph->first; node;
+         node = node->next, self->position++) {
+        self->on_gpu = self->placer.on_gpu[node->id];
+        if (fv_is_placed_alias(&self->placer, node))
             FV_TRY(schedule_alias(self, node));
-        else if (fv_is_placed_concat(placer, node))
+        else if (fv_is_placed_concat(&self->placer, node))
             FV_TRY(schedule_concat(self, node));
         else
             FV_TRY(schedule_kernels(self, &node));
     }
-    for (size_t i = 0; i < graph->output_count; i++) {
-        fv_operand result;
-        FV_TRY(fetch(self, graph->outputs[i].value, FV_LAYOUT_ANY, &result));
-        FV_TRY(add_copy(self, graph->outputs[i].value, &result, &placer->outputs[i]));
-    }
-    return FV_OK;
+    return deliver_outputs(self);
 }
 
 fv_status fv_plan_schedule(fv_plan *plan, const fv_target *target)
 {
     scheduler self = {plan, target};
-    bool views = !(target->skipped_passes & FV_PASS_VIEWS);
-    fv_status status = fv_placer_start(&self.placer, plan->graph, views);
+    fv_status status = fv_placer_start(&self.placer, plan->graph, target);
     if (!status)
         status = schedule(&self);
     fv_arena_clear(&self.placer.scratch);

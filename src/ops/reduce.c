@@ -1,4 +1,6 @@
 /* Reductions over a set of axes: the Reduce operators and global pooling. */
+#include "ops/reduce.h"
+
 #include "ops/operands.h"
 #include "simd/scalar_math.h"
 
@@ -163,8 +165,8 @@ static void reduce_min(const group *from, const fv_view *output, int64_t target)
     store_best(from, false, output, target);
 }
 
-/* A bit for each axis to reduce. Global pooling is the kind that takes no list of axes. */
-static fv_status read_reduced_axes(const fv_call *call, unsigned *reduced)
+/* Global pooling is the kind that takes no list of axes. */
+fv_status fv_read_reduced_axes(const fv_call *call, unsigned *reduced)
 {
     int rank = call->inputs[0].shape.rank;
     unsigned all = (1U << rank) - 1;
@@ -186,7 +188,7 @@ static fv_status infer_reduction(fv_call *call)
     unsigned reduced;
     FV_TRY(fv_expect_type(call, 0, kind->types));
     FV_TRY(fv_expect_attribute(call->node, "p", 1, INT32_MAX));
-    FV_TRY(read_reduced_axes(call, &reduced));
+    FV_TRY(fv_read_reduced_axes(call, &reduced));
     fv_shape shape =
         fv_shape_reduced(&call->inputs[0].shape, reduced, fv_node_int(call->node, "keepdims", 1));
     fv_set_output(call, 0, call->inputs[0].type, &shape);
@@ -198,7 +200,7 @@ static fv_status run_reduction(const fv_call *call)
     const reduction *kind = call->node->op->detail;
     const fv_view *input = call->inputs;
     unsigned reduced;
-    FV_TRY(read_reduced_axes(call, &reduced));
+    FV_TRY(fv_read_reduced_axes(call, &reduced));
     group from = {call->node, {input->data, input->type}};
     for (int axis = 0; axis < input->shape.rank; axis++) {
         if (reduced & 1U << axis) {
