@@ -61,6 +61,7 @@ typedef struct fv_plan {
     fv_view *inputs; /* what it was made for: types, shapes and, where they matter, elements */
     fv_step *steps;
     size_t step_count;
+    size_t uploaded_inputs; /* the first steps */
     size_t most_operands;
     fv_arena_layout host, gpu;
     fv_plan_summary summary;

@@ -328,6 +328,7 @@ static fv_status upload_inputs(scheduler *self)
     for (size_t i = 0; i < graph->input_count; i++)
         if (!graph->inputs[i]->constant && fv_is_read_on_gpu(&self->placer, graph->inputs[i]))
             FV_TRY(fetch(self, graph->inputs[i], FV_LAYOUT_ANY, true, &uploaded));
+    self->plan->uploaded_inputs = self->plan->step_count;
     return FV_OK;
 }
 

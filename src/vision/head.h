@@ -39,6 +39,9 @@ typedef struct fv_head {
      * several threads at once, and `scratch` is cleared after it. */
     fv_status (*decode)(const void *state, const fv_view *outputs, fv_arena *scratch,
                         fv_results *results);
+    /* Optional. The same where the selected item's outputs have stayed on a GPU. */
+    fv_status (*decode_on_gpu)(const void *state, fv_network *network, fv_arena *scratch,
+                               fv_results *results);
     /* Likewise from the results of parts, which are freed after it: the given boxes for embeddings,
      * and else tiles, row by row. A detector's tiles are followed by the whole picture, for what is
      * larger than a tile. Needed by a head that takes `tile`. */

@@ -207,6 +207,12 @@ void fv_networks_free(fv_network *copies, size_t count)
 
 void fv_network_clear(fv_network *network)
 {
+    if (network->request) {
+        const fv_gpu *gpu = network->request->workspace.gpu.gpu;
+        fv_gpu_release(gpu, &network->staging);
+        fv_gpu_release(gpu, &network->sieve.lists);
+        fv_gpu_release(gpu, &network->sieve.records);
+    }
     fv_request_free(network->request);
     fv_tensor_free(network->batch);
     for (size_t i = 0; i < FV_PAST_COUNT; i++)

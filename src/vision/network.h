@@ -2,6 +2,7 @@
 #ifndef FV_VISION_NETWORK_H
 #define FV_VISION_NETWORK_H
 
+#include "backend/gpu/sieve.h"
 #include "fovea/request.h"
 #include "tensor/view.h"
 #include "vision/input.h"
@@ -22,6 +23,9 @@ typedef struct fv_network {
     size_t output_count;
     fv_view *outputs; /* of the item that was last selected; each keeps its batch axis */
     bool has_run;     /* since `batch` was last shaped */
+    /* On a GPU, for pictures' bytes and for candidates. */
+    fv_gpu_buffer staging;
+    fv_gpu_sieve_memory sieve;
 } fv_network;
 
 /* Compiles the model for this input and plans it, which gives `outputs` their shapes. The caller

@@ -2,6 +2,7 @@
 #include "vision/predictor.h"
 
 #include "base/clock.h"
+#include "vision/resident.h"
 
 /* The seconds since `*start`, which moves to now. */
 static double lap(double *start)
@@ -16,18 +17,18 @@ static fv_status check_cancelled(const atomic_bool *cancelled)
     return *cancelled ? FV_FAIL(FV_ERROR_CANCELLED, "the run was cancelled") : FV_OK;
 }
 
-static fv_status fill_slot(const fv_predictor *predictor, const fv_network *network, size_t index,
-                           fv_query *query)
+static fv_status fill_slot(const fv_predictor *predictor, const fv_network *network,
+                           const fv_pipeline *pipeline, size_t index, fv_query *query)
 {
     if (!query->results)
         FV_TRY(fv_results_create(&query->results));
     fv_tensor *slot;
     FV_TRY(fv_batch_slot(network->batch, index, &slot));
     double start = fv_clock_seconds();
-    fv_status status = fv_picture_prepare(&query->picture, predictor->input.pipeline, &slot);
+    fv_status status = fv_picture_prepare(&query->picture, pipeline, &slot);
     if (!status && predictor->head->looks_back)
-        status = fv_past_prepare(&query->past, predictor->input.pipeline,
-                                 &query->picture.item.placement, network, index);
+        status =
+            fv_past_prepare(&query->past, pipeline, &query->picture.item.placement, network, index);
     query->results->timing.before_seconds = query->picture.read_seconds + lap(&start);
     query->results->task = predictor->head->task;
     query->results->item = query->picture.item;
@@ -35,19 +36,22 @@ static fv_status fill_slot(const fv_predictor *predictor, const fv_network *netw
     return status;
 }
 
-static fv_status decode_slot(const fv_predictor *predictor, fv_network *network, size_t index,
-                             fv_results *results)
+static fv_status decode_slot(const fv_predictor *predictor, fv_network *network, bool on_gpu,
+                             size_t index, fv_results *results)
 {
     FV_TRY(fv_network_select(network, (int64_t)index));
     fv_arena scratch = {0};
+    const fv_head *head = predictor->head;
     fv_status status =
-        predictor->head->decode(predictor->head_state, network->outputs, &scratch, results);
+        on_gpu ? head->decode_on_gpu(predictor->head_state, network, &scratch, results)
+               : head->decode(predictor->head_state, network->outputs, &scratch, results);
     fv_arena_clear(&scratch);
     return status;
 }
 
 /* The slot of a picture that fails keeps what it had, and its outputs are not read. */
-static void run_inference(const fv_runner *runner, fv_query *queries, size_t count)
+static void run_inference(const fv_runner *runner, const fv_residence *residence, fv_query *queries,
+                          size_t count)
 {
     const fv_predictor *predictor = runner->predictor;
     fv_network *network = runner->network;
@@ -56,7 +60,8 @@ static void run_inference(const fv_runner *runner, fv_query *queries, size_t cou
         fv_picture *picture = &queries[i].picture;
         fv_picture_fail(picture, check_cancelled(runner->cancelled));
         if (!picture->status)
-            fv_picture_fail(picture, fill_slot(predictor, network, i, &queries[i]));
+            fv_picture_fail(picture,
+                            fill_slot(predictor, network, &residence->pipeline, i, &queries[i]));
         filled += !picture->status;
     }
     if (!filled)
@@ -66,15 +71,16 @@ static void run_inference(const fv_runner *runner, fv_query *queries, size_t cou
     /* The request forgets a cancellation that comes between its runs. */
     fv_status status = check_cancelled(runner->cancelled);
     if (!status)
-        status = fv_network_run(network);
+        status = fv_residence_run(residence, network);
     double share = lap(&start) / (double)filled;
     for (fv_query *query = queries; query < queries + count; query++) {
         if (query->picture.status)
             continue;
         if (!status) {
             size_t index = (size_t)(query - queries);
-            fv_picture_fail(&query->picture,
-                            decode_slot(predictor, network, index, query->results));
+            fv_picture_fail(
+                &query->picture,
+                decode_slot(predictor, network, residence->keeps_outputs, index, query->results));
             query->results->timing.network_seconds = share;
             query->results->timing.after_seconds = lap(&start);
         } else if (count > 1) {
@@ -90,11 +96,15 @@ void fv_answer_whole(const fv_runner *runner, fv_query *queries, size_t count)
 {
     for (size_t done = 0, taken = 0; done < count; done += taken) {
         fv_status status = fv_network_begin(runner->network, count - done, &taken);
+        fv_residence residence;
+        if (!status)
+            status = fv_residence_plan(runner->network, runner->predictor->head,
+                                       runner->predictor->input.pipeline, &residence);
         if (status) {
             taken = 1;
             fv_picture_fail(&queries[done].picture, status);
         } else {
-            run_inference(runner, queries + done, taken);
+            run_inference(runner, &residence, queries + done, taken);
         }
     }
 }

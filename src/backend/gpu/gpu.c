@@ -229,6 +229,8 @@ fv_status fv_gpu_function_of(const fv_gpu *gpu, fv_gpu_program program, fv_gpu_f
 fv_status fv_gpu_run(const fv_gpu *gpu, fv_gpu_queue *queue, fv_gpu_program program,
                      int64_t threads, fv_gpu_launch *launch)
 {
+    if (!threads)
+        return FV_OK;
     FV_TRY(fv_gpu_function_of(gpu, program, &launch->function));
     launch->groups = fv_divide_up(threads, fv_gpu_facts_of(program)->threads);
     return gpu->driver->launch(queue, launch);

@@ -53,6 +53,9 @@ fv_status fv_gpu_allocate(const fv_gpu *gpu, size_t size, const void *content,
 /* Growing loses the content, and no queued work may still use it. */
 fv_status fv_gpu_reserve(const fv_gpu *gpu, size_t size, fv_gpu_buffer *buffer);
 
+/* The same with room to spare, for a size that varies from picture to picture. */
+fv_status fv_gpu_reserve_more(const fv_gpu *gpu, size_t size, fv_gpu_buffer *buffer);
+
 void fv_gpu_release(const fv_gpu *gpu, fv_gpu_buffer *buffer);
 
 /* A copy of `content` that stays until the arena is cleared. `gpu` must last as long. */

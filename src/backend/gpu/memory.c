@@ -23,6 +23,11 @@ fv_status fv_gpu_reserve(const fv_gpu *gpu, size_t size, fv_gpu_buffer *buffer)
     return fv_gpu_allocate(gpu, size, NULL, buffer);
 }
 
+fv_status fv_gpu_reserve_more(const fv_gpu *gpu, size_t size, fv_gpu_buffer *buffer)
+{
+    return fv_gpu_reserve(gpu, size > buffer->size ? size + size / 2 : size, buffer);
+}
+
 void fv_gpu_release(const fv_gpu *gpu, fv_gpu_buffer *buffer)
 {
     if (buffer->memory && !fv_gpu_is_inherited())

@@ -63,17 +63,17 @@ void fv_pipeline_free(fv_pipeline *pipeline)
 }
 
 /* Adds all of the steps, or none. */
-static fv_status append(fv_pipeline *pipeline, const fv_step *steps, size_t count)
+static fv_status append(fv_pipeline *pipeline, const fv_pipeline_step *steps, size_t count)
 {
     if (pipeline->count + count > FV_MAX_STEPS)
         return FV_FAIL(FV_ERROR_LIMIT, "a pipeline has at most %d steps", FV_MAX_STEPS);
-    fv_step *grown =
+    fv_pipeline_step *grown =
         fv_grow(pipeline->steps, &pipeline->capacity, pipeline->count + count, sizeof *grown);
     if (!grown)
         return FV_ERROR_MEMORY;
     pipeline->steps = grown;
     for (size_t i = 0; i < count; i++) {
-        fv_step *step = &grown[pipeline->count++];
+        fv_pipeline_step *step = &grown[pipeline->count++];
         *step = steps[i];
         step->format = pipeline->format;
         step->sample = pipeline->sample;
@@ -88,7 +88,7 @@ static void spread(const fv_pipeline *pipeline, const float *numbers, size_t cou
         places[place] = numbers[count == 1 ? 0 : fv_rgb_place(pipeline->format, place)];
 }
 
-static fv_status set_frame(fv_step *step, fv_framing *framing, size_t width, size_t height)
+static fv_status set_frame(fv_pipeline_step *step, fv_framing *framing, size_t width, size_t height)
 {
     if (!width || !height || width > FV_MAX_IMAGE_SIDE || height > FV_MAX_IMAGE_SIDE)
         return FV_FAIL(FV_ERROR_ARGUMENT, "sides must be from 1 to 1,000,000, not %zux%zu", width,
@@ -99,21 +99,22 @@ static fv_status set_frame(fv_step *step, fv_framing *framing, size_t width, siz
 }
 
 static fv_status make_resize(fv_framing *framing, size_t width, size_t height, fv_filter filter,
-                             fv_step *step)
+                             fv_pipeline_step *step)
 {
     if ((unsigned)filter >= FV_FILTER_COUNT)
         return FV_FAIL(FV_ERROR_ARGUMENT, "there is no filter %d", (int)filter);
-    *step = (fv_step){.kind = FV_STEP_RESIZE, .filter = filter};
+    *step = (fv_pipeline_step){.kind = FV_STEP_RESIZE, .filter = filter};
     return set_frame(step, framing, width, height);
 }
 
-static fv_status make_window(fv_framing *framing, size_t width, size_t height, fv_step *step)
+static fv_status make_window(fv_framing *framing, size_t width, size_t height,
+                             fv_pipeline_step *step)
 {
-    *step = (fv_step){.kind = FV_STEP_WINDOW};
+    *step = (fv_pipeline_step){.kind = FV_STEP_WINDOW};
     return set_frame(step, framing, width, height);
 }
 
-static fv_status set_fill(const fv_pipeline *pipeline, const float *fill, fv_step *step)
+static fv_status set_fill(const fv_pipeline *pipeline, const float *fill, fv_pipeline_step *step)
 {
     if (!fill)
         return FV_OK;
@@ -128,14 +129,14 @@ static fv_status set_fill(const fv_pipeline *pipeline, const float *fill, fv_ste
 
 fv_status fv_pipeline_resize(fv_pipeline *pipeline, size_t width, size_t height, fv_filter filter)
 {
-    fv_step step;
+    fv_pipeline_step step;
     FV_TRY(make_resize(fv_frame_as_given, width, height, filter, &step));
     return append(pipeline, &step, 1);
 }
 
 fv_status fv_pipeline_resize_short_side(fv_pipeline *pipeline, size_t side, fv_filter filter)
 {
-    fv_step step;
+    fv_pipeline_step step;
     FV_TRY(make_resize(fv_frame_covering, side, side, filter, &step));
     return append(pipeline, &step, 1);
 }
@@ -143,7 +144,7 @@ fv_status fv_pipeline_resize_short_side(fv_pipeline *pipeline, size_t side, fv_f
 fv_status fv_pipeline_resized_crop(fv_pipeline *pipeline, size_t width, size_t height,
                                    fv_filter filter)
 {
-    fv_step steps[2];
+    fv_pipeline_step steps[2];
     FV_TRY(make_resize(fv_frame_covering, width, height, filter, &steps[0]));
     FV_TRY(make_window(fv_frame_centered, width, height, &steps[1]));
     return append(pipeline, steps, 2);
@@ -155,7 +156,7 @@ fv_status fv_pipeline_letterbox(fv_pipeline *pipeline, size_t width, size_t heig
     bool centred = anchor == FV_ANCHOR_CENTER;
     if (!centred && anchor != FV_ANCHOR_TOP_LEFT)
         return FV_FAIL(FV_ERROR_ARGUMENT, "there is no anchor %d", (int)anchor);
-    fv_step steps[2];
+    fv_pipeline_step steps[2];
     FV_TRY(make_resize(centred ? fv_frame_inside_rounded : fv_frame_inside_truncated, width, height,
                        filter, &steps[0]));
     FV_TRY(make_window(centred ? fv_frame_centered : fv_frame_as_given, width, height, &steps[1]));
@@ -165,7 +166,7 @@ fv_status fv_pipeline_letterbox(fv_pipeline *pipeline, size_t width, size_t heig
 
 fv_status fv_pipeline_center_crop(fv_pipeline *pipeline, size_t width, size_t height)
 {
-    fv_step step;
+    fv_pipeline_step step;
     FV_TRY(make_window(fv_frame_centered, width, height, &step));
     return append(pipeline, &step, 1);
 }
@@ -179,7 +180,7 @@ fv_status fv_pipeline_crop(fv_pipeline *pipeline, int64_t left, int64_t top, siz
                        "a crop's corner must be within 1,000,000 of the picture's, not at %" PRId64
                        ", %" PRId64,
                        left, top);
-    fv_step step;
+    fv_pipeline_step step;
     FV_TRY(make_window(fv_frame_as_given, width, height, &step));
     step.given.x = left;
     step.given.y = top;
@@ -196,7 +197,7 @@ fv_status fv_pipeline_pad(fv_pipeline *pipeline, size_t left, size_t right, size
         return FV_FAIL(FV_ERROR_ARGUMENT, "there is no border %d", (int)border);
     if (fill && border != FV_BORDER_CONSTANT)
         return FV_FAIL(FV_ERROR_ARGUMENT, "only a constant border has a fill");
-    fv_step step = {
+    fv_pipeline_step step = {
         .kind = FV_STEP_WINDOW,
         .framing = fv_frame_grown,
         .given = {-(int64_t)left, -(int64_t)top, (int64_t)(left + right), (int64_t)(top + bottom)},
@@ -210,7 +211,7 @@ fv_status fv_pipeline_flip(fv_pipeline *pipeline, fv_flip direction)
 {
     if (direction != FV_FLIP_HORIZONTAL && direction != FV_FLIP_VERTICAL)
         return FV_FAIL(FV_ERROR_ARGUMENT, "there is no flip %d", (int)direction);
-    return append(pipeline, &(fv_step){.kind = FV_STEP_FLIP, .flip = direction}, 1);
+    return append(pipeline, &(fv_pipeline_step){.kind = FV_STEP_FLIP, .flip = direction}, 1);
 }
 
 fv_status fv_pipeline_color(fv_pipeline *pipeline, fv_pixel_format format)
@@ -219,7 +220,7 @@ fv_status fv_pipeline_color(fv_pipeline *pipeline, fv_pixel_format format)
         return FV_FAIL(FV_ERROR_ARGUMENT, "a pipeline's colour is RGB, BGR or grey, not format %d",
                        (int)format);
     if (format == FV_PIXEL_GRAY)
-        FV_TRY(append(pipeline, &(fv_step){.kind = FV_STEP_GRAY}, 1));
+        FV_TRY(append(pipeline, &(fv_pipeline_step){.kind = FV_STEP_GRAY}, 1));
     pipeline->format = format;
     return FV_OK;
 }
@@ -230,7 +231,7 @@ static fv_status append_enhancement(fv_pipeline *pipeline, fv_step_kind kind, fl
         return FV_FAIL(FV_ERROR_ARGUMENT,
                        "the factor must be a finite number of at least 0, not %s",
                        fv_float_text(factor).text);
-    return append(pipeline, &(fv_step){.kind = kind, .factor = factor}, 1);
+    return append(pipeline, &(fv_pipeline_step){.kind = kind, .factor = factor}, 1);
 }
 
 fv_status fv_pipeline_brightness(fv_pipeline *pipeline, float factor)
@@ -255,7 +256,7 @@ fv_status fv_pipeline_normalize(fv_pipeline *pipeline, double scale, const float
         if (!isfinite(scale) || !isfinite(mean[i]) || !isfinite(deviation[i]) || deviation[i] == 0)
             return FV_FAIL(FV_ERROR_ARGUMENT,
                            "the scale, means and deviations must be finite, and no deviation 0");
-    fv_step step = {.kind = FV_STEP_NORMALIZE, .normalization.scale = scale};
+    fv_pipeline_step step = {.kind = FV_STEP_NORMALIZE, .normalization.scale = scale};
     spread(pipeline, mean, count, step.normalization.mean);
     spread(pipeline, deviation, count, step.normalization.deviation);
     FV_TRY(append(pipeline, &step, 1));
@@ -267,6 +268,7 @@ fv_status fv_pipeline_callback(fv_pipeline *pipeline, fv_transform *transform, v
 {
     if (!transform)
         return FV_FAIL(FV_ERROR_ARGUMENT, "the transform is NULL");
-    return append(pipeline,
-                  &(fv_step){.kind = FV_STEP_CALLBACK, .transform = transform, .user = user}, 1);
+    return append(
+        pipeline,
+        &(fv_pipeline_step){.kind = FV_STEP_CALLBACK, .transform = transform, .user = user}, 1);
 }

@@ -7,7 +7,7 @@
 
 #include "fovea/pipeline.h"
 #include "image/pipeline/geometry.h"
-#include "image/stream/tone.h"
+#include "image/stream/write.h"
 
 /* Each step is a level of recursion in a run. */
 enum { FV_MAX_STEPS = 256 };
@@ -23,7 +23,7 @@ typedef enum fv_step_kind {
     FV_STEP_CALLBACK
 } fv_step_kind;
 
-typedef struct fv_step {
+typedef struct fv_pipeline_step {
     fv_step_kind kind;
     fv_pixel_format format; /* of the picture that the step takes, as the user sees it */
     fv_sample sample;
@@ -37,7 +37,7 @@ typedef struct fv_step {
     fv_normalization normalization;
     fv_transform *transform;
     void *user;
-} fv_step;
+} fv_pipeline_step;
 
 struct fv_pipeline {
     fv_type type;
@@ -45,10 +45,12 @@ struct fv_pipeline {
     bool fast;
     fv_image_options image;
     const fv_pixel_loops *loops;
-    fv_step *steps;
+    fv_pipeline_step *steps;
     size_t count, capacity;
     fv_pixel_format format; /* after the last step */
     fv_sample sample;
+    fv_finisher
+        finisher; /* optional, and only for a recipe's steps: they leave levels to the end */
 };
 
 /* The caller's options, which may be NULL, over the defaults. */

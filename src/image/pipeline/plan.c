@@ -32,7 +32,7 @@ void fv_placement_stretch(fv_placement *placement, fv_size from, fv_size to)
 
 static void place(const fv_stage *stage, fv_placement *placement)
 {
-    const fv_step *step = stage->step;
+    const fv_pipeline_step *step = stage->step;
     fv_rectangle frame = stage->frame;
     if (step->kind == FV_STEP_RESIZE)
         fv_placement_stretch(placement, stage->from, (fv_size){frame.width, frame.height});
@@ -75,7 +75,7 @@ fv_status fv_picture_plan_make(fv_arena *arena, const fv_pipeline *pipeline, siz
         return FV_ERROR_MEMORY;
     for (size_t i = first; i < pipeline->count && pipeline->steps[i].kind != FV_STEP_CALLBACK;
          i++) {
-        const fv_step *step = &pipeline->steps[i];
+        const fv_pipeline_step *step = &pipeline->steps[i];
         fv_stage *stage = &plan->stages[plan->count++];
         *stage = (fv_stage){step, plan->size, {0, 0, plan->size.width, plan->size.height}};
         if (step->framing)

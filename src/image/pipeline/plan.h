@@ -7,7 +7,7 @@
 #include "image/pipeline/source.h"
 
 typedef struct fv_stage {
-    const fv_step *step;
+    const fv_pipeline_step *step;
     fv_size from;
     fv_rectangle frame; /* the size that it gives, and for a window where that is */
 } fv_stage;
@@ -29,6 +29,12 @@ fv_status fv_picture_plan_make(fv_arena *arena, const fv_pipeline *pipeline, siz
 /* The stream of a region of what the first `count` stages give. */
 fv_status fv_picture_plan_stream(const fv_picture_plan *plan, size_t count, fv_rectangle region,
                                  fv_stream **stream);
+
+/* The same, but for a last resize, which is planned and left undone; if there is none, a copy is.
+ * The stream is of the resampling's reach. */
+fv_status fv_picture_plan_before_resize(const fv_picture_plan *plan, size_t count,
+                                        fv_rectangle region, fv_resampling *resampling,
+                                        fv_stream **stream);
 
 /* Refuses a step's result that has too many pixels to be made. */
 fv_status fv_picture_plan_check(const fv_picture_plan *plan, fv_size size);

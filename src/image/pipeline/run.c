@@ -27,6 +27,19 @@ static fv_view planes_of(const fv_view *view, int channel, int row)
                      {strides[channel], strides[row], strides[row + 1]}};
 }
 
+static fv_status hand_to_finisher(const fv_picture_plan *plan, size_t count, fv_rectangle region,
+                                  const fv_destination *destination)
+{
+    fv_resampling resampling;
+    fv_stream *stream;
+    fv_last_steps steps = {.resampling = &resampling, destination};
+    FV_TRY(fv_picture_plan_before_resize(plan, count, region, &resampling, &stream));
+    FV_TRY(fv_stream_hold(plan->arena, stream, &steps.source));
+    FV_TRY(fv_source_finish(&plan->source));
+    const fv_finisher *finisher = &plan->pipeline->finisher;
+    return finisher->finish(finisher->context, plan->arena, &steps);
+}
+
 /* The writer's table does a last normalising for nothing. It also paints a constant border before
  * that, which is how a fill between two levels stays exact. */
 static fv_status write_plan(const fv_picture_plan *plan, fv_destination destination)
@@ -48,6 +61,8 @@ static fv_status write_plan(const fv_picture_plan *plan, fv_destination destinat
             count--;
         }
     }
+    if (plan->pipeline->finisher.finish)
+        return hand_to_finisher(plan, count, region, &destination);
     fv_stream *stream;
     FV_TRY(fv_picture_plan_stream(plan, count, region, &stream));
     FV_TRY(fv_stream_write(plan->arena, stream, &destination));
@@ -55,7 +70,7 @@ static fv_status write_plan(const fv_picture_plan *plan, fv_destination destinat
 }
 
 /* Takes the picture that a callback gave for `input` as the next source. */
-static fv_status adopt(fv_arena *arena, const fv_step *step, const fv_view *input,
+static fv_status adopt(fv_arena *arena, const fv_pipeline_step *step, const fv_view *input,
                        fv_tensor *output, fv_source *source)
 {
     const fv_view *view = fv_tensor_view(output);
@@ -78,7 +93,8 @@ static fv_status adopt(fv_arena *arena, const fv_step *step, const fv_view *inpu
     return FV_OK;
 }
 
-static fv_status call_back(const fv_picture_plan *plan, const fv_step *step, fv_source *source)
+static fv_status call_back(const fv_picture_plan *plan, const fv_pipeline_step *step,
+                           fv_source *source)
 {
     fv_shape shape =
         FV_SHAPE(plan->size.height, plan->size.width, (int64_t)fv_pixel_channels(step->format));

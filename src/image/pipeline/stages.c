@@ -15,8 +15,8 @@ static bool is_first_resize(const fv_picture_plan *plan, size_t index)
     return true;
 }
 
-static fv_status open_resize(const fv_picture_plan *plan, size_t index, fv_rectangle region,
-                             fv_stream **stream)
+static fv_status open_reach(const fv_picture_plan *plan, size_t index, fv_rectangle region,
+                            fv_resampling *resampling, fv_stream **stream)
 {
     const fv_stage *stage = &plan->stages[index];
     fv_axis_change columns = {stage->from.width, stage->frame.width, region.x, region.width, 1};
@@ -25,11 +25,30 @@ static fv_status open_resize(const fv_picture_plan *plan, size_t index, fv_recta
         columns.reduction = rows.reduction = plan->source.reduction;
         fv_source_leads(&plan->source, &columns.lead, &rows.lead);
     }
-    fv_resampling resampling;
     FV_TRY(fv_resampling_plan(plan->arena, plan->pipeline->loops, stage->step->filter,
-                              stage->step->sample, columns, rows, &resampling));
-    FV_TRY(fv_picture_plan_stream(plan, index, resampling.reach, stream));
+                              stage->step->sample, columns, rows, resampling));
+    return fv_picture_plan_stream(plan, index, resampling->reach, stream);
+}
+
+static fv_status open_resize(const fv_picture_plan *plan, size_t index, fv_rectangle region,
+                             fv_stream **stream)
+{
+    fv_resampling resampling;
+    FV_TRY(open_reach(plan, index, region, &resampling, stream));
     return fv_stream_resample(plan->arena, &resampling, stream);
+}
+
+fv_status fv_picture_plan_before_resize(const fv_picture_plan *plan, size_t count,
+                                        fv_rectangle region, fv_resampling *resampling,
+                                        fv_stream **stream)
+{
+    if (count && plan->stages[count - 1].step->kind == FV_STEP_RESIZE)
+        return open_reach(plan, count - 1, region, resampling, stream);
+    FV_TRY(fv_resampling_plan(
+        plan->arena, plan->pipeline->loops, FV_FILTER_NEAREST, FV_SAMPLE_LEVEL,
+        (fv_axis_change){region.width, region.width, 0, region.width, 1},
+        (fv_axis_change){region.height, region.height, 0, region.height, 1}, resampling));
+    return fv_picture_plan_stream(plan, count, region, stream);
 }
 
 static int64_t wrap(int64_t index, int64_t period)
@@ -106,7 +125,7 @@ static fv_status open_window(const fv_picture_plan *plan, size_t index, fv_recta
                              fv_stream **stream)
 {
     const fv_stage *stage = &plan->stages[index];
-    const fv_step *step = stage->step;
+    const fv_pipeline_step *step = stage->step;
     bool flips = step->kind == FV_STEP_FLIP;
     region.x += stage->frame.x;
     region.y += stage->frame.y;

@@ -3,15 +3,21 @@
 
 #include <math.h>
 
+int32_t fv_weight_fix(fv_arithmetic arithmetic, double weight)
+{
+    if (arithmetic == FV_ARITHMETIC_OPENCV)
+        return (int32_t)lrint(weight * (1 << FV_SHORT_WEIGHT_BITS));
+    return (int32_t)(weight * (1 << FV_WEIGHT_BITS) + copysign(0.5, weight));
+}
+
 static void store_weight(fv_arithmetic arithmetic, double weight, fv_weight_pair *pair, size_t side)
 {
-    const int32_t split = 1 << FV_SHORT_WEIGHT_BITS;
+    const int32_t split = 1 << FV_SHORT_WEIGHT_BITS, fixed = fv_weight_fix(arithmetic, weight);
     if (arithmetic == FV_ARITHMETIC_OPENCV) {
-        pair->high[side] = (int16_t)lrint(weight * split);
+        pair->high[side] = (int16_t)fixed;
         return;
     }
     /* Both halves take the weight's sign, so neither one's sum outgrows the whole. */
-    int32_t fixed = (int32_t)(weight * (1 << FV_WEIGHT_BITS) + copysign(0.5, weight));
     pair->high[side] = (int16_t)(fixed / split);
     pair->low[side] = (int16_t)(fixed % split);
 }

@@ -28,6 +28,9 @@ fv_status fv_stream_across(fv_arena *arena, const fv_pass_plan *pass, const fv_p
 fv_status fv_stream_down(fv_arena *arena, const fv_pass_plan *pass, float factor, fv_sample sample,
                          fv_stream **top);
 
+/* A weight in Pillow's or OpenCV's fixed point. */
+int32_t fv_weight_fix(fv_arithmetic arithmetic, double weight);
+
 /* The taps in the fixed point of their arithmetic. NULL when memory runs out. */
 const fv_fixed_taps *fv_taps_fix(fv_arena *arena, const fv_pass_plan *pass);
 

@@ -16,22 +16,33 @@ typedef struct writer {
     uint8_t tables[3][(LEVELS + 1) * MAX_ELEMENT_BYTES];
 } writer;
 
-static void store(const fv_destination *destination, size_t channel, float sample,
-                  const fv_view *view, int64_t offset)
+float fv_destination_value(const fv_destination *destination, size_t channel, float sample)
 {
     float value = fv_normalize(&destination->normalization,
                                fv_rgb_place(destination->format, channel), sample);
-    float least = view->type == FV_TYPE_I8 ? INT8_MIN : 0;
-    if (view->type == FV_TYPE_I8 || view->type == FV_TYPE_U8)
-        value = fminf(fmaxf(roundf(value), least), least + UINT8_MAX);
-    fv_store_real(view, offset, value);
+    fv_type type = destination->planes.type;
+    float least = type == FV_TYPE_I8 ? INT8_MIN : 0;
+    return fv_type_is_float(type) ? value : fminf(fmaxf(roundf(value), least), least + UINT8_MAX);
+}
+
+size_t fv_destination_sample(const fv_destination *destination, fv_pixel_format source,
+                             size_t channel)
+{
+    size_t place = fv_rgb_place(destination->format, channel);
+    return source == FV_PIXEL_GRAY ? 0 : fv_rgb_place(source, place);
+}
+
+static void store(const fv_destination *destination, size_t channel, float sample,
+                  const fv_view *view, int64_t offset)
+{
+    fv_store_real(view, offset, fv_destination_value(destination, channel, sample));
 }
 
 static void prepare_channel(writer *self, fv_pixel_format source, size_t channel)
 {
     const fv_destination *destination = self->destination;
     size_t place = fv_rgb_place(destination->format, channel);
-    self->samples[channel] = source == FV_PIXEL_GRAY ? 0 : fv_rgb_place(source, place);
+    self->samples[channel] = fv_destination_sample(destination, source, channel);
     fv_view table =
         fv_view_dense(self->tables[channel], destination->planes.type, &FV_SHAPE(LEVELS + 1));
     for (int level = 0; level < LEVELS; level++)

@@ -3,14 +3,18 @@
 #include "vision/boxes/rows.h"
 
 #include "simd/scalar_math.h"
+#include "vision/boxes/sieve.h"
 #include "vision/boxes/tail.h"
 #include "vision/guess.h"
 
 #include <math.h>
 
+enum { BOX_COLUMNS = 4 };
+
 typedef struct decoding {
     const fv_rows *head;
     const fv_view *outputs;
+    fv_sieve *sieves; /* in their place, for each level, where they are on a GPU */
     fv_candidates found;
     float gate;    /* a number below it cannot give a score with the confidence */
     float *buffer; /* for one row's scores */
@@ -103,67 +107,88 @@ static void apply_softmax(decoding *self, const float *logits, size_t count)
         self->buffer[i] = (float)(self->buffer[i] / sum);
 }
 
-static void offer(decoding *self, const fv_level *level, size_t row, float weight, size_t source)
+static void offer(decoding *self, const fv_level *level, const float *scores, float objectness,
+                  size_t source)
 {
-    const float *scores = fv_table_row(&level->scores, self->outputs, row, self->buffer);
     fv_squash squash = self->head->squash;
     if (squash == FV_SQUASH_SIGMOID)
         apply_sigmoid(self, scores);
     else if (squash == FV_SQUASH_SOFTMAX)
         apply_softmax(self, scores, level->scores.columns);
+    float weight = !level->objectness.columns ? 1
+                   : squash                   ? (float)fv_sigmoid(objectness)
+                                              : objectness;
     fv_candidates_add_row(&self->found, squash ? self->buffer : scores, weight, source);
+}
+
+static fv_sieve sieve_of(const decoding *self, const fv_level *level)
+{
+    const fv_box_rules *rules = &self->head->rules;
+    fv_sieve sieve = {level->objectness, .least = self->gate,
+                      .carried = {level->boxes, level->objectness, level->scores}};
+    if (!sieve.gate.columns)
+        sieve.gate = fv_table_columns(level->scores, rules->first_class,
+                                      rules->end_class - rules->first_class);
+    /* A class's share of a softmax is at most what it would be beside the background alone. */
+    if (self->head->squash == FV_SQUASH_SOFTMAX)
+        sieve.background =
+            fv_table_columns(level->scores, rules->first_class ? 0 : rules->end_class, 1);
+    return sieve;
 }
 
 static fv_status scan_level(decoding *self, const fv_level *level, size_t first_source)
 {
-    const fv_box_rules *rules = &self->head->rules;
-    fv_squash squash = self->head->squash;
-    bool weighted = level->objectness.columns;
-    fv_table gated = weighted ? level->objectness
-                              : fv_table_columns(level->scores, rules->first_class,
-                                                 rules->end_class - rules->first_class);
-    float *peaks = fv_arena_allocate(self->found.scratch, gated.rows, sizeof *peaks);
+    fv_sieve sieve = sieve_of(self, level);
+    float *peaks = fv_arena_allocate(self->found.scratch, sieve.gate.rows, sizeof *peaks);
     if (!peaks)
         return FV_ERROR_MEMORY;
-    fv_table_peaks(&gated, self->outputs, peaks);
-    size_t background = rules->first_class ? 0 : rules->end_class;
-    for (size_t row = 0; row < gated.rows; row++) {
+    fv_table_peaks(&sieve.gate, self->outputs, peaks);
+    for (size_t row = 0; row < sieve.gate.rows; row++) {
         float peak = peaks[row];
-        /* A class's share of a softmax is at most what it would be beside the background alone. */
-        if (squash == FV_SQUASH_SOFTMAX)
-            peak -= fv_table_at(&level->scores, self->outputs, row, background);
-        if (!(peak >= self->gate))
-            continue;
-        float weight = !weighted ? 1 : squash ? (float)fv_sigmoid(peak) : peak;
-        offer(self, level, row, weight, first_source + row);
+        if (sieve.background.columns)
+            peak -= fv_table_at(&sieve.background, self->outputs, row, 0);
+        if (peak >= sieve.least)
+            offer(self, level, fv_table_row(&level->scores, self->outputs, row, self->buffer), peak,
+                  first_source + row);
     }
     return FV_OK;
+}
+
+static fv_box box_of(const fv_rows *head, const fv_level *level, size_t row, const float *numbers)
+{
+    return head->decode_box ? head->decode_box(head, level, row, numbers)
+                            : fv_box_unpack(&head->format, numbers);
 }
 
 static fv_box locate(const void *context, size_t source)
 {
     const decoding *self = context;
-    const fv_rows *head = self->head;
-    const fv_level *level = head->levels;
+    const fv_level *level = self->head->levels;
     for (; source >= level->boxes.rows; level++)
         source -= level->boxes.rows;
-    float buffer[4];
-    const float *numbers = fv_table_row(&level->boxes, self->outputs, source, buffer);
-    return head->decode_box ? head->decode_box(head, level, source, numbers)
-                            : fv_box_unpack(&head->format, numbers);
+    float buffer[BOX_COLUMNS];
+    return box_of(self->head, level, source,
+                  fv_table_row(&level->boxes, self->outputs, source, buffer));
+}
+
+static fv_status begin(const fv_rows *head, fv_arena *scratch, decoding *self)
+{
+    *self = (decoding){
+        .head = head,
+        .found = {&head->rules, scratch},
+        .gate = gate_of(head),
+        .buffer = fv_arena_allocate(scratch, head->levels->scores.columns, sizeof(float)),
+    };
+    return self->buffer ? FV_OK : FV_ERROR_MEMORY;
 }
 
 fv_status fv_rows_decode(const void *state, const fv_view *outputs, fv_arena *scratch,
                          fv_results *results)
 {
     const fv_rows *head = state;
-    decoding self = {head,
-                     outputs,
-                     {&head->rules, scratch},
-                     gate_of(head),
-                     fv_arena_allocate(scratch, head->levels->scores.columns, sizeof(float))};
-    if (!self.buffer)
-        return FV_ERROR_MEMORY;
+    decoding self;
+    FV_TRY(begin(head, scratch, &self));
+    self.outputs = outputs;
     size_t source = 0;
     for (const fv_level *level = head->levels; level < head->levels + head->level_count; level++) {
         FV_TRY(fv_table_check(&level->boxes, outputs));
@@ -175,4 +200,38 @@ fv_status fv_rows_decode(const void *state, const fv_view *outputs, fv_arena *sc
         source += level->boxes.rows;
     }
     return fv_candidates_choose(&self.found, locate, &self, results, NULL);
+}
+
+/* A source counts through the records here, which are in the order of their rows. */
+static fv_box locate_sifted(const void *context, size_t source)
+{
+    const decoding *self = context;
+    size_t level = 0;
+    for (; source >= self->sieves[level].result.count; level++)
+        source -= self->sieves[level].result.count;
+    const fv_record_of_row *record = fv_sifted_row(&self->sieves[level].result, source);
+    return box_of(self->head, &self->head->levels[level], (size_t)record->row, record->entries);
+}
+
+fv_status fv_rows_decode_on_gpu(const void *state, fv_network *network, fv_arena *scratch,
+                                fv_results *results)
+{
+    const fv_rows *head = state;
+    decoding self;
+    FV_TRY(begin(head, scratch, &self));
+    self.sieves = fv_arena_allocate(scratch, head->level_count, sizeof *self.sieves);
+    if (!self.sieves)
+        return FV_ERROR_MEMORY;
+    for (size_t i = 0; i < head->level_count; i++)
+        self.sieves[i] = sieve_of(&self, &head->levels[i]);
+    FV_TRY(fv_sift(network, self.sieves, head->level_count, scratch));
+    for (size_t i = 0, source = 0; i < head->level_count; i++) {
+        const fv_level *level = &head->levels[i];
+        for (size_t record = 0; record < self.sieves[i].result.count; record++) {
+            const float *rest =
+                fv_sifted_row(&self.sieves[i].result, record)->entries + BOX_COLUMNS;
+            offer(&self, level, rest + level->objectness.columns, *rest, source++);
+        }
+    }
+    return fv_candidates_choose(&self.found, locate_sifted, &self, results, NULL);
 }

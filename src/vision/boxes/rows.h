@@ -48,8 +48,10 @@ fv_squash fv_squash_of(const fv_recipe *recipe);
 /* Sets `scores` by the graph, or else by the network's latest outputs, which may need a run. */
 fv_status fv_scores_tell(const fv_head_setup *setup, const fv_table *scores);
 
-/* A head's `decode`. */
+/* A head's `decode` and `decode_on_gpu`. */
 fv_status fv_rows_decode(const void *state, const fv_view *outputs, fv_arena *scratch,
                          fv_results *results);
+fv_status fv_rows_decode_on_gpu(const void *state, fv_network *network, fv_arena *scratch,
+                                fv_results *results);
 
 #endif

@@ -184,18 +184,30 @@ static fv_status obey_recipe(const fv_head_setup *setup, const map_list *list, f
                    fv_outputs_text(setup->model).text);
 }
 
+fv_table fv_center_map_table(const fv_center_map *map)
+{
+    const fv_grid *grid = &map->output.grid;
+    size_t cells = (size_t)(grid->width * grid->height), channels = (size_t)grid->channels;
+    fv_table whole = {map->output.index,
+                      cells * channels,
+                      0,
+                      cells,
+                      channels,
+                      grid->channels_last ? channels : 1,
+                      grid->channels_last ? 1 : cells};
+    return fv_table_columns(whole, (size_t)map->first, (size_t)map->channels);
+}
+
 fv_status fv_center_maps_read(const fv_center_map *roles, const fv_view *outputs, fv_cells *cells)
 {
     for (fv_role role = 0; role < FV_ROLE_COUNT; role++) {
         cells[role] = (fv_cells){0};
         if (!roles[role].channels)
             continue;
-        const fv_grid *grid = &roles[role].output.grid;
-        fv_cells *map = &cells[role];
-        FV_TRY(fv_grid_output_read(&roles[role].output, outputs, &map->data));
-        map->cell_step = grid->channels_last ? (size_t)grid->channels : 1;
-        map->channel_step = grid->channels_last ? 1 : (size_t)(grid->width * grid->height);
-        map->data += (size_t)roles[role].first * map->channel_step;
+        const float *data;
+        FV_TRY(fv_grid_output_read(&roles[role].output, outputs, &data));
+        fv_table table = fv_center_map_table(&roles[role]);
+        cells[role] = (fv_cells){data + table.offset, table.row_stride, table.column_stride};
     }
     return FV_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef FV_VISION_CENTERS_MAPS_H
 #define FV_VISION_CENTERS_MAPS_H
 
+#include "vision/boxes/table.h"
 #include "vision/centers/roles.h"
 
 /* One picture's map. */
@@ -26,6 +27,9 @@ fv_status fv_center_maps_find(const fv_head_setup *setup, fv_center_kind kind,
 
 /* Fills FV_ROLE_COUNT `cells` from one picture's outputs. */
 fv_status fv_center_maps_read(const fv_center_map *roles, const fv_view *outputs, fv_cells *cells);
+
+/* The map as a table with a row for each cell. */
+fv_table fv_center_map_table(const fv_center_map *map);
 
 /* Runs a blank picture first. */
 fv_status fv_center_maps_probe(const fv_center_map *roles, fv_network *network, fv_cells *cells);

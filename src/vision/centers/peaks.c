@@ -41,8 +41,9 @@ static double stride_of(int64_t pixels, int64_t cells)
 }
 
 fv_status fv_centers_init(fv_arena *arena, const fv_head_setup *setup, fv_center_kind kind,
-                          fv_centers *centers)
+                          fv_peak_decoder *decode, fv_centers *centers)
 {
+    centers->decode = decode;
     FV_TRY(fv_center_maps_find(setup, kind, centers->maps));
     const fv_center_map *heat = &centers->maps[FV_ROLE_HEAT];
     centers->width = (size_t)heat->output.grid.width;
@@ -67,16 +68,23 @@ static float least_heat(const fv_centers *self)
     return (float)(self->logits ? fv_ln(score / (1 - score)) : score);
 }
 
+/* A cell that a GPU has kept back is colder than any peak, and nothing else of it is read. */
+static float value_at(const fv_peaks *peaks, fv_role role, size_t cell, size_t channel)
+{
+    if (peaks->sifted && !fv_sifted_find(peaks->sifted, cell, &cell))
+        return -INFINITY;
+    return fv_cell(&peaks->cells[role], cell, channel);
+}
+
 /* Every cell of a plateau is a peak, as with the authors' max-pooling. */
 static void consider(fv_peaks *peaks, size_t channel, size_t cell)
 {
     const fv_centers *self = peaks->centers;
-    const fv_cells *map = &peaks->cells[FV_ROLE_HEAT];
-    float heat = fv_cell(map, cell, channel);
+    float heat = value_at(peaks, FV_ROLE_HEAT, cell, channel);
     size_t x = cell % self->width, y = cell / self->width;
     for (size_t row = y - (y > 0); row <= y + 1 && row < self->height; row++)
         for (size_t column = x - (x > 0); column <= x + 1 && column < self->width; column++)
-            if (fv_cell(map, row * self->width + column, channel) > heat)
+            if (value_at(peaks, FV_ROLE_HEAT, row * self->width + column, channel) > heat)
                 return;
     float score = self->logits ? (float)fv_sigmoid(heat) : heat;
     fv_candidates_add(&peaks->candidates, channel, score,
@@ -99,12 +107,13 @@ static size_t next_warm(const float *values, size_t start, size_t count, float l
     return start;
 }
 
-fv_status fv_peaks_find(const fv_centers *centers, const fv_view *outputs, fv_arena *scratch,
-                        fv_peaks *peaks)
+fv_status fv_centers_decode(const void *state, const fv_view *outputs, fv_arena *scratch,
+                            fv_results *results)
 {
-    *peaks = (fv_peaks){centers, .candidates = {&centers->rules, scratch}};
-    FV_TRY(fv_center_maps_read(centers->maps, outputs, peaks->cells));
-    const fv_cells *heat = &peaks->cells[FV_ROLE_HEAT];
+    const fv_centers *centers = state;
+    fv_peaks peaks = {centers, .candidates = {&centers->rules, scratch}};
+    FV_TRY(fv_center_maps_read(centers->maps, outputs, peaks.cells));
+    const fv_cells *heat = &peaks.cells[FV_ROLE_HEAT];
     size_t classes = (size_t)centers->maps[FV_ROLE_HEAT].channels;
     size_t cells = centers->width * centers->height;
     float least = least_heat(centers);
@@ -115,9 +124,36 @@ fv_status fv_peaks_find(const fv_centers *centers, const fv_view *outputs, fv_ar
     for (size_t line = 0; line < (planar ? classes : cells); line++) {
         const float *values = heat->data + line * (planar ? heat->channel_step : heat->cell_step);
         for (size_t i = 0; (i = next_warm(values, i, length, least)) < length; i++)
-            consider(peaks, planar ? line : i, planar ? i : line);
+            consider(&peaks, planar ? line : i, planar ? i : line);
     }
-    return FV_OK;
+    return centers->decode(state, &peaks, results);
+}
+
+_Static_assert((int)FV_ROLE_COUNT <= FV_MOST_CARRIED && FV_ROLE_HEAT == 0,
+               "a record has every map, the heat first");
+
+fv_status fv_centers_decode_on_gpu(const void *state, fv_network *network, fv_arena *scratch,
+                                   fv_results *results)
+{
+    const fv_centers *centers = state;
+    fv_sieve sieve = {fv_center_map_table(&centers->maps[FV_ROLE_HEAT]),
+                      .least = least_heat(centers)};
+    for (fv_role role = 0; role < FV_ROLE_COUNT; role++)
+        sieve.carried[role] = fv_center_map_table(&centers->maps[role]);
+    FV_TRY(fv_sift(network, &sieve, 1, scratch));
+
+    const fv_sifted_rows *warm = &sieve.result;
+    fv_peaks peaks = {centers, .candidates = {&centers->rules, scratch}, .sifted = warm};
+    for (size_t role = 0, column = 0; warm->count && role < FV_ROLE_COUNT;
+         column += sieve.carried[role++].columns)
+        if (sieve.carried[role].columns)
+            peaks.cells[role] =
+                (fv_cells){fv_sifted_row(warm, 0)->entries + column, warm->length, 1};
+    for (size_t i = 0; i < warm->count; i++)
+        for (size_t channel = 0; channel < sieve.gate.columns; channel++)
+            if (fv_sifted_row(warm, i)->entries[channel] >= sieve.least)
+                consider(&peaks, channel, (size_t)fv_sifted_row(warm, i)->row);
+    return centers->decode(state, &peaks, results);
 }
 
 double fv_peak_value(const fv_peaks *peaks, size_t peak, fv_role role, size_t channel)
@@ -126,7 +162,7 @@ double fv_peak_value(const fv_peaks *peaks, size_t peak, fv_role role, size_t ch
     size_t cells = self->width * self->height;
     if (role == FV_ROLE_SIZE && self->maps[role].channels > 2)
         channel += 2 * (peak / cells);
-    return peaks->cells[role].data ? fv_cell(&peaks->cells[role], peak % cells, channel) : 0;
+    return peaks->cells[role].data ? value_at(peaks, role, peak % cells, channel) : 0;
 }
 
 /* The point that is `offset` cells from the corner of a peak's own, in the input's pixels. */

@@ -19,24 +19,22 @@ static fv_status guess(const fv_model *model, fv_recipe *recipe)
     return fv_recipe_guess_preset(recipe, model, "centernet");
 }
 
+static fv_status decode(const void *state, fv_peaks *peaks, fv_results *results)
+{
+    (void)state;
+    return fv_candidates_choose(&peaks->candidates, fv_peak_box, peaks, results, NULL);
+}
+
 static fv_status create(fv_arena *arena, const fv_head_setup *setup, void **state)
 {
     fv_centers *self = *state = fv_arena_allocate(arena, 1, sizeof *self);
     if (!self)
         return FV_ERROR_MEMORY;
-    FV_TRY(fv_centers_init(arena, setup, FV_CENTERS_FLAT, self));
+    FV_TRY(fv_centers_init(arena, setup, FV_CENTERS_FLAT, decode, self));
     if (!self->maps[FV_ROLE_SIZE].channels)
         return FV_FAIL(FV_ERROR_SHAPE, "centernet needs the boxes' sizes, but the model gives %s",
                        fv_outputs_text(setup->model).text);
     return FV_OK;
-}
-
-static fv_status decode(const void *state, const fv_view *outputs, fv_arena *scratch,
-                        fv_results *results)
-{
-    fv_peaks peaks;
-    FV_TRY(fv_peaks_find(state, outputs, scratch, &peaks));
-    return fv_candidates_choose(&peaks.candidates, fv_peak_box, &peaks, results, NULL);
 }
 
 const fv_head fv_centernet_head = {
@@ -47,6 +45,7 @@ const fv_head fv_centernet_head = {
     .guess = guess,
     .edit = fv_centers_edit,
     .create = create,
-    .decode = decode,
+    .decode = fv_centers_decode,
+    .decode_on_gpu = fv_centers_decode_on_gpu,
     .join = fv_boxes_join,
 };

@@ -32,23 +32,20 @@ static fv_status guess(const fv_model *model, fv_recipe *recipe)
     return fv_recipe_guess_preset(recipe, model, is_amodal ? "centernet" : "centernet3d");
 }
 
+static fv_status decode(const void *state, fv_peaks *peaks, fv_results *results)
+{
+    const detector *self = state;
+    const size_t *chosen;
+    return fv_solids_choose(&self->solids, peaks, results, &chosen);
+}
+
 static fv_status create(fv_arena *arena, const fv_head_setup *setup, void **state)
 {
     detector *self = *state = fv_arena_allocate(arena, 1, sizeof *self);
     if (!self)
         return FV_ERROR_MEMORY;
-    FV_TRY(fv_centers_init(arena, setup, FV_CENTERS_SOLID, &self->centers));
+    FV_TRY(fv_centers_init(arena, setup, FV_CENTERS_SOLID, decode, &self->centers));
     return fv_solids_init(setup, &self->centers, &self->solids);
-}
-
-static fv_status decode(const void *state, const fv_view *outputs, fv_arena *scratch,
-                        fv_results *results)
-{
-    const detector *self = state;
-    fv_peaks peaks;
-    FV_TRY(fv_peaks_find(&self->centers, outputs, scratch, &peaks));
-    const size_t *chosen;
-    return fv_solids_choose(&self->solids, &peaks, results, &chosen);
 }
 
 const fv_head fv_centernet3d_head = {
@@ -59,5 +56,6 @@ const fv_head fv_centernet3d_head = {
     .guess = guess,
     .edit = fv_centers_edit,
     .create = create,
-    .decode = decode,
+    .decode = fv_centers_decode,
+    .decode_on_gpu = fv_centers_decode_on_gpu,
 };

@@ -53,22 +53,6 @@ static fv_status edit(const fv_model *model, const fv_recipe *recipe, fv_model *
     return fv_track_inputs_arrange(model, edited);
 }
 
-static fv_status create(fv_arena *arena, const fv_head_setup *setup, void **state)
-{
-    detector *self = *state = fv_arena_allocate(arena, 1, sizeof *self);
-    if (!self)
-        return FV_ERROR_MEMORY;
-    FV_TRY(fv_centers_init(arena, setup, FV_CENTERS_MOVING, &self->centers));
-    const fv_center_map *maps = self->centers.maps;
-    self->gives_solids = fv_recipe_has(setup->recipe, FV_KEY_CAMERA) || !fv_roles_are_sized(maps);
-    if (self->gives_solids)
-        return fv_solids_init(setup, &self->centers, &self->solids);
-    if (fv_roles_are_solid(maps))
-        fv_log(FV_LOG_NOTE, "%s: the boxes are in 2D; with a 'camera' they would be in 3D too",
-               fv_model_name(setup->model));
-    return FV_OK;
-}
-
 /* Where a peak's object had its centre in the previous frame, in the picture's pixels. False if
  * that is not finite. */
 static bool find_origin(const fv_peaks *peaks, size_t peak, const fv_placement *by, float *point)
@@ -107,19 +91,32 @@ static fv_status add_displacements(const fv_peaks *peaks, const size_t *chosen, 
     return FV_OK;
 }
 
-static fv_status decode(const void *state, const fv_view *outputs, fv_arena *scratch,
-                        fv_results *results)
+static fv_status decode(const void *state, fv_peaks *peaks, fv_results *results)
 {
     const detector *self = state;
-    fv_peaks peaks;
-    FV_TRY(fv_peaks_find(&self->centers, outputs, scratch, &peaks));
-    drop_peaks_without_origin(&peaks, &results->item.placement);
+    drop_peaks_without_origin(peaks, &results->item.placement);
     const size_t *chosen;
     if (self->gives_solids)
-        FV_TRY(fv_solids_choose(&self->solids, &peaks, results, &chosen));
+        FV_TRY(fv_solids_choose(&self->solids, peaks, results, &chosen));
     else
-        FV_TRY(fv_candidates_choose(&peaks.candidates, fv_peak_box, &peaks, results, &chosen));
-    return add_displacements(&peaks, chosen, results);
+        FV_TRY(fv_candidates_choose(&peaks->candidates, fv_peak_box, peaks, results, &chosen));
+    return add_displacements(peaks, chosen, results);
+}
+
+static fv_status create(fv_arena *arena, const fv_head_setup *setup, void **state)
+{
+    detector *self = *state = fv_arena_allocate(arena, 1, sizeof *self);
+    if (!self)
+        return FV_ERROR_MEMORY;
+    FV_TRY(fv_centers_init(arena, setup, FV_CENTERS_MOVING, decode, &self->centers));
+    const fv_center_map *maps = self->centers.maps;
+    self->gives_solids = fv_recipe_has(setup->recipe, FV_KEY_CAMERA) || !fv_roles_are_sized(maps);
+    if (self->gives_solids)
+        return fv_solids_init(setup, &self->centers, &self->solids);
+    if (fv_roles_are_solid(maps))
+        fv_log(FV_LOG_NOTE, "%s: the boxes are in 2D; with a 'camera' they would be in 3D too",
+               fv_model_name(setup->model));
+    return FV_OK;
 }
 
 const fv_head fv_centertrack_head = {
@@ -131,5 +128,6 @@ const fv_head fv_centertrack_head = {
     .guess = guess,
     .edit = edit,
     .create = create,
-    .decode = decode,
+    .decode = fv_centers_decode,
+    .decode_on_gpu = fv_centers_decode_on_gpu,
 };

@@ -50,5 +50,6 @@ const fv_head fv_darknet_head = {
     .suits = suits,
     .create = create,
     .decode = fv_rows_decode,
+    .decode_on_gpu = fv_rows_decode_on_gpu,
     .join = fv_boxes_join,
 };

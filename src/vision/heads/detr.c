@@ -140,5 +140,6 @@ const fv_head fv_detr_head = {
     .edit = fv_edit_inputs,
     .create = create,
     .decode = fv_rows_decode,
+    .decode_on_gpu = fv_rows_decode_on_gpu,
     .join = fv_boxes_join,
 };

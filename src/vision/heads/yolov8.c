@@ -60,5 +60,6 @@ const fv_head fv_yolov8_head = {
     .guess = guess,
     .create = create,
     .decode = fv_rows_decode,
+    .decode_on_gpu = fv_rows_decode_on_gpu,
     .join = fv_boxes_join,
 };

@@ -241,16 +241,16 @@ typedef struct fv_gpu_table {
     float scale, zero_point;
 } fv_gpu_table;
 
-enum { FV_GPU_BOXES, FV_GPU_OBJECTNESS, FV_GPU_SCORES, FV_GPU_TABLES };
-
-/* The operands are the three tables, a counter and a list. A row that passes adds its number to
- * the list, as an int, and then its part of each table. */
 typedef struct fv_gpu_sieve {
-    fv_gpu_table tables[FV_GPU_TABLES];
-    int rows, first_number;
-    int first_class, end_class; /* those that can pass a row without an objectness */
-    int background;             /* a class whose score is taken from theirs, or -1 */
-    float gate;
+    fv_gpu_table gate, background;
+    int rows;
+    float least;
 } fv_gpu_sieve;
+
+/* A record is a row's number, as an int, and then its entries in several tables. */
+typedef struct fv_gpu_pick {
+    fv_gpu_table table;
+    int count, first_column, record_length;
+} fv_gpu_pick;
 
 #endif

@@ -19,7 +19,8 @@
     X(FUNCTIONS, elementwise, 128, 1)                                                              \
     X(COPY, copy, 128, 0)                                                                          \
     X(PICTURE, picture, 128, 0)                                                                    \
-    X(SIEVE, sieve, 128, 0)
+    X(SIEVE, sieve, 128, 0)                                                                        \
+    X(PICK, sieve, 128, 1)
 
 #define FV_GPU_PROGRAM_NAME(name, ...) FV_GPU_##name,
 typedef enum fv_gpu_program {

@@ -1,4 +1,5 @@
-/* Lists the rows of a detector's outputs that may be over the confidence, in no order. */
+/* Lists the rows of a detector's outputs that may be over the confidence, and then picks what the
+ * tables hold for them. */
 
 INLINE float entry(fv_gpu_table table, operand from, int row, int column)
 {
@@ -6,35 +7,36 @@ INLINE float entry(fv_gpu_table table, operand from, int row, int column)
     return (stored - table.zero_point) * table.scale;
 }
 
-INLINE GLOBAL float *append(fv_gpu_table table, operand from, int row, GLOBAL float *record)
+#if VARIANT_0
+
+/* The operands are a table, the list and the records. */
+KERNEL(sieve, fv_gpu_pick job)
 {
-    for (int column = 0; column < table.columns; column++)
-        *record++ = entry(table, from, row, column);
-    return record;
+    int place = ELEMENT / job.table.columns, column = ELEMENT % job.table.columns;
+    if (place >= job.count)
+        return;
+    int row = *AT(int, OPERAND(1), place);
+    GLOBAL float *record = AT(float, OPERAND(2), (long)place *job.record_length);
+    record[job.first_column + column] = entry(job.table, OPERAND(0), row, column);
+    if (column == 0)
+        *(GLOBAL int *)record = row;
 }
 
+#else
+
+/* The operands are the two tables, the list's length, and the list, which gets no order. */
 KERNEL(sieve, fv_gpu_sieve job)
 {
     int row = ELEMENT;
     if (row >= job.rows)
         return;
-    fv_gpu_table boxes = job.tables[FV_GPU_BOXES], scores = job.tables[FV_GPU_SCORES];
-    fv_gpu_table objectness = job.tables[FV_GPU_OBJECTNESS];
     float peak = -INFINITY;
-    if (objectness.columns)
-        peak = entry(objectness, OPERAND(FV_GPU_OBJECTNESS), row, 0);
-    for (int i = job.first_class; i < job.end_class && !objectness.columns; i++)
-        peak = fmax(peak, entry(scores, OPERAND(FV_GPU_SCORES), row, i));
-    if (job.background >= 0)
-        peak -= entry(scores, OPERAND(FV_GPU_SCORES), row, job.background);
-    if (!(peak >= job.gate))
-        return;
-
-    long length = 1 + boxes.columns + objectness.columns + scores.columns;
-    int place = ATOMIC_INCREMENT(AT(int, OPERAND(FV_GPU_TABLES), 0));
-    GLOBAL float *record = AT(float, OPERAND(FV_GPU_TABLES + 1), place *length);
-    *(GLOBAL int *)record = job.first_number + row;
-    record = append(boxes, OPERAND(FV_GPU_BOXES), row, record + 1);
-    record = append(objectness, OPERAND(FV_GPU_OBJECTNESS), row, record);
-    append(scores, OPERAND(FV_GPU_SCORES), row, record);
+    for (int column = 0; column < job.gate.columns; column++)
+        peak = fmax(peak, entry(job.gate, OPERAND(0), row, column));
+    if (job.background.columns)
+        peak -= entry(job.background, OPERAND(1), row, 0);
+    if (peak >= job.least)
+        *AT(int, OPERAND(3), ATOMIC_INCREMENT(AT(int, OPERAND(2), 0))) = row;
 }
+
+#endif
