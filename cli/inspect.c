@@ -87,6 +87,16 @@ static outcome count_port_bytes(const session *work, size_t *bytes)
     return SUCCESS;
 }
 
+/* For an engine with a GPU, which does all that is not counted here. */
+static void print_share_of_cpu(const session *work)
+{
+    size_t count = fv_request_layer_count(work->request), on_cpu = 0;
+    for (size_t i = 0; i < count; i++)
+        on_cpu += !fv_request_layer(work->request, i)->on_gpu;
+    if (flags.device && !is_among(flags.device, (const char *[]){"cpu", "reference", NULL}))
+        printf("On the CPU     %zu of those\n", on_cpu);
+}
+
 static void describe_plan(const session *work, size_t port_bytes, json_t *report)
 {
     const fv_plan_summary *plan = fv_request_summary(work->request);
@@ -110,6 +120,7 @@ static void describe_plan(const session *work, size_t port_bytes, json_t *report
     printf("\nDevice         %s\n", fv_engine_device(work->engine));
     print_ports(work->model, fv_model_input, "Planned for");
     printf("Layers         %zu\n", fv_request_layer_count(work->request));
+    print_share_of_cpu(work);
     printf("Copies         %zu\n", plan->copies);
     printf("Multiply-adds  %s\n", count_text(plan->multiply_adds).text);
     printf("Memory         %.1f MB: %.1f packed weights, %.1f working, %.1f inputs and outputs\n",

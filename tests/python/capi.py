@@ -19,6 +19,11 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("FOVEA_BUILD", ROOT / "build")).resolve()
 
 (OK, ARGUMENT, MEMORY, IO, FORMAT, UNSUPPORTED, SHAPE, NOT_FOUND, LIMIT, CANCELLED) = range(10)
+DEVICE = 10
+
+# Every operator test runs on each of these. Without a GPU, PoCL gives OpenCL.
+GPU = os.environ.get("FOVEA_TEST_GPU", "opencl")
+DEVICES = ("reference", "cpu", GPU)
 
 DTYPES = {
     "f32": np.float32,
@@ -236,17 +241,22 @@ class _EngineOptions(ctypes.Structure):
     )
 
 
+def engine_options(device="cpu", threads=0, skip_passes=None, precision="f32"):
+    options = _EngineOptions()
+    lib.fv_engine_options_init(ctypes.byref(options), ctypes.sizeof(options))
+    options.device = device.encode()
+    options.thread_count = threads
+    options.skip_passes = skip_passes and skip_passes.encode()
+    options.precision = ("f32", "f16").index(precision)
+    return options
+
+
 class Engine(_Handle):
     """Compiles a Model, or whatever Model reads."""
 
     def __init__(self, model, device="cpu", threads=0, skip_passes=None, precision="f32"):
         model = model if isinstance(model, Model) else Model(model)
-        options = _EngineOptions()
-        lib.fv_engine_options_init(ctypes.byref(options), ctypes.sizeof(options))
-        options.device = device.encode()
-        options.thread_count = threads
-        options.skip_passes = skip_passes and skip_passes.encode()
-        options.precision = ("f32", "f16").index(precision)
+        options = engine_options(device, threads, skip_passes, precision)
         self._own(create(lib.fv_engine_create, model, ctypes.byref(options)), lib.fv_engine_free)
 
     def run(self, inputs):
@@ -264,6 +274,7 @@ class _Layer(ctypes.Structure):
         ("multiply_adds", c_uint64),
         ("runs", c_uint64),
         ("seconds", ctypes.c_double),
+        ("on_gpu", ctypes.c_bool),
     )
 
 

@@ -4,7 +4,7 @@ import importlib
 import sys
 
 import numpy as np
-from capi import Engine, Model, Request
+from capi import DEVICES, Engine, Model, Request
 from oracle import FP32, assert_agrees
 
 # Where its telemetry package cannot be imported, OpenVINO takes a stub that sends nothing.
@@ -54,7 +54,7 @@ def run_openvino(path, inputs, **settings):
     return [results[index] for index in range(len(compiled.outputs))]
 
 
-def assert_runs_as_openvino(path, inputs, tolerance=FP32, devices=("reference", "cpu")):
+def assert_runs_as_openvino(path, inputs, tolerance=FP32, devices=DEVICES):
     """Runs a model twice on each device."""
     expected = run_openvino(path, inputs)
     for device in devices:

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import onnx.parser
 import onnxruntime
-from capi import Engine, Request
+from capi import DEVICES, Engine, Request
 
 # The largest difference that is allowed, as a share of the largest expected value.
 FP32 = 1e-4
@@ -66,7 +66,7 @@ def assert_agrees(found, expected, tolerance=FP32):
 def assert_runs_as_onnxruntime(model, inputs, tolerance=FP32):
     """Runs a model twice on each device."""
     expected = run_onnxruntime(model, inputs)
-    for device in ("reference", "cpu"):
+    for device in DEVICES:
         request = Request(Engine(model, device))
         for _ in range(2):
             assert_agrees(request.run(inputs), expected, tolerance)

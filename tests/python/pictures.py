@@ -7,7 +7,7 @@ from ctypes import c_bool, c_char_p, c_float, c_int, c_size_t, c_uint64, c_void_
 
 import numpy as np
 import pytest
-from capi import FoveaError, Model, _Handle, check, create, lib, to_numpy
+from capi import FoveaError, Model, _Handle, check, create, engine_options, lib, to_numpy
 
 RGB, BGR, GRAY = range(3)
 
@@ -113,10 +113,10 @@ def _take_classes(results):
 class Predictor(_Handle):
     """Of a Model or a path. A picture's answer is a list of (index, label, score)."""
 
-    def __init__(self, model, max_batch=1, max_results=0, task=0, **keys):
-        recipe = Recipe(**keys)
+    def __init__(self, model, max_batch=1, max_results=0, task=0, device="cpu", **keys):
+        recipe, engine = Recipe(**keys), engine_options(device)
         fields = {"max_batch": max_batch, "max_results": max_results, "task": task}
-        fields["recipe"] = recipe._as_parameter_
+        fields |= {"recipe": recipe._as_parameter_, "engine": ctypes.addressof(engine)}
         options = _options(_PredictorOptions, lib.fv_predictor_options_init, **fields)
         make = lib.fv_predictor_create if isinstance(model, Model) else lib.fv_predictor_open
         self._own(create(make, model, options), lib.fv_predictor_free)

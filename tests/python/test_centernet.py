@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import onnx
 import pytest
-from capi import ARGUMENT, SHAPE, UNSUPPORTED, Model, check, create, lib
+from capi import ARGUMENT, GPU, SHAPE, UNSUPPORTED, Model, check, create, lib
 from centers import KITTI, Maps, affine_fit, corners, decode, logit, numbers, project, wrap
 from pictures import Picture, Predictor, noise, notes, refused
 
@@ -85,9 +85,10 @@ def anonymous(maps, order):
     return renamed(maps, {str(508 + i): name for i, name in enumerate(order)})
 
 
+@pytest.mark.parametrize("device", ["cpu", GPU])
 @pytest.mark.parametrize("picture", [WIDE, TALL])
-def test_boxes_come_back(picture):
-    predictor = Predictor(Model(planted(picture).model()))
+def test_boxes_come_back(picture, device):
+    predictor = Predictor(Model(planted(picture).model()), device=device)
     for _ in range(2):
         assert_boxes(detect(predictor, picture))
     assert predictor.setting("head") == ("centernet", "guess")
@@ -99,18 +100,20 @@ def test_a_letterbox_is_within_a_pixel_of_the_affine_fit():
     assert_boxes(detect(planted((333, 207)).model(), (333, 207)), pixels=333 / 128)
 
 
-def test_random_maps_decode_as_in_numpy():
+@pytest.mark.parametrize("device", ["cpu", GPU])
+def test_random_maps_decode_as_in_numpy(device):
     maps = Maps((160, 100), affine_fit(WIDE, (160, 100), 320), hm=37, wh=2, reg=2)
     random = np.random.default_rng(1)
     for name, low, high in ("hm", -9, 3), ("wh", 1, 30), ("reg", 0, 1):
         maps[name][:] = random.uniform(low, high, maps[name].shape)
     expected = [(each.index, each.score, each.box) for each in decode(maps, maps.fit, WIDE, 0)]
     assert len(expected) == 100
-    assert_boxes(detect(maps.model(), confidence=0), expected)
-    assert_boxes(detect(maps.model(), max_results=7), expected[:7])
+    assert_boxes(detect(maps.model(), confidence=0, device=device), expected)
+    assert_boxes(detect(maps.model(), max_results=7, device=device), expected[:7])
 
 
-def test_peaks_at_borders_on_plateaus_and_beside_other_classes():
+@pytest.mark.parametrize("device", ["cpu", GPU])
+def test_peaks_at_borders_on_plateaus_and_beside_other_classes(device):
     maps = Maps((40, 24), None, hm=2, wh=2)
     peaks = [(0, 0, 0), (0, 9, 0), (0, 0, 1), (0, 4, 3), (0, 5, 3), (0, 9, 5), (1, 0, 0), (1, 4, 3)]
     for index, x, y in peaks:
@@ -118,7 +121,7 @@ def test_peaks_at_borders_on_plateaus_and_beside_other_classes():
     maps["hm"][0, 0, 9] = maps["hm"][1, 0, 0] = 2  # next in memory to others, but not beside them
     maps["hm"][0, 2, 3] = 0.9  # diagonal to a higher one
     maps["wh"][:] = 0.5
-    found = detect(maps.model(), (40, 24))
+    found = detect(maps.model(), (40, 24), device=device)
     cells = [(each.index, (each.box[0] - 1) / 4, (each.box[1] - 1) / 4) for each in found]
     assert cells == [peaks[i] for i in (1, 6, 0, 2, 3, 4, 5, 7)]
 

@@ -107,9 +107,9 @@ def test_engine_flags_reach_the_engine(fovea, model):
     done = fovea("bench", model, "--skip-passes", "nonsense")
     assert done.returncode != 0
     assert "nonsense" in done.stderr
-    done = fovea("bench", model, "--device", "cuda")
+    done = fovea("bench", model, "--device", "cuda:99")
     assert done.returncode != 0
-    assert "cuda" in done.stderr
+    assert "no device 'cuda:99'" in done.stderr
 
 
 def test_a_failed_write_is_a_failure(fovea, model, red):

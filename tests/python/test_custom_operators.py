@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from capi import (
     ARGUMENT,
+    DEVICES,
     DTYPES,
     LIMIT,
     OK,
@@ -101,7 +102,7 @@ def one_node(node):
     return make_model(f"(float[N] x) => (float[] y) {{ y = {node} }}")
 
 
-@pytest.mark.parametrize("device", ["reference", "cpu"])
+@pytest.mark.parametrize("device", DEVICES)
 def test_it_gets_dense_operands_between_convolutions(device):
     text = """(float[N, 8, 6, 5] x) => (float[] y) {{
         a = Conv (x, w)  b = {0} (a)  v = {0} (w)  y = Conv (b, v) }}"""

@@ -7,7 +7,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from capi import Engine, Model, Request, Tensor, create, lib
+from capi import DEVICES, Engine, Model, Request, Tensor, create, lib
 from darknet import ACTIVATIONS, HEADER, Network
 from oracle import FP32, SEEDED, assert_agrees
 from PIL import Image
@@ -201,7 +201,7 @@ LAYERS = {
 def test_layers(tmp_path, name, shape):
     x = pixels(*shape)
     network = save(tmp_path, cfg(LAYERS[name]), x)
-    for device in ("reference", "cpu"):
+    for device in DEVICES:
         assert_outputs_agree(run(tmp_path / "net.cfg", x, device), network.outputs.values(), FP32)
 
 

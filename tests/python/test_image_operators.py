@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from capi import Engine, FoveaError
+from capi import DEVICES, Engine, FoveaError
 from onnx.reference import ReferenceEvaluator
 from oracle import assert_agrees, assert_runs_as_onnxruntime, run_onnxruntime, seeded
 from test_operators import HIGHEST, case, floats, ints, name_of
@@ -21,7 +21,7 @@ def check(node):
 
 
 def assert_gives(node, expected):
-    for device in ("reference", "cpu"):
+    for device in DEVICES:
         assert_agrees(Engine(node.model, device).run(node.inputs)[0], expected, 1e-5)
 
 
@@ -274,7 +274,7 @@ def test_odd_shapes(node):
     ids=name_of,
 )
 def test_empty_tensors(node, shape):
-    for device in ("reference", "cpu"):
+    for device in DEVICES:
         found = Engine(node.model, device).run(node.inputs)[0]
         assert found.shape == shape
         assert not found.any()

@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import onnx
 import pytest
-from capi import BUILD, Engine, FoveaError, Request
+from capi import BUILD, DEVICES, Engine, FoveaError, Request
 from oracle import assert_agrees, assert_runs_as_onnxruntime, make_model, run_onnxruntime, seeded
 
 GROWING = """(float[2, 3] x, int64 trips, bool start, int64 last)
@@ -32,7 +32,7 @@ NESTED = """(float[3] x) => (float[] y, float[] all) <int64 trips = {40}, int64 
     }> }"""
 
 
-@pytest.mark.parametrize("device", ["reference", "cpu"])
+@pytest.mark.parametrize("device", DEVICES)
 def test_one_request_for_any_number_of_trips(device):
     model = make_model(GROWING)
     request = Request(Engine(model, device))

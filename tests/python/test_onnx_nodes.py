@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 import onnx
 import pytest
-from capi import BUILD, DTYPES, Engine, FoveaError, Request, has_operator
+from capi import BUILD, DEVICES, DTYPES, Engine, FoveaError, Request, has_operator
 from onnx.backend.test.case.node import collect_testcases
 
 TYPES = {onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype)) for dtype in DTYPES.values()}
@@ -99,7 +99,6 @@ def is_registered(operator):
 
 ALL_CASES = load_cases()
 CASES = [c for c in ALL_CASES if not c.left_out and all(map(is_registered, c.operators))]
-DEVICES = ("reference", "cpu")
 
 
 @functools.cache

@@ -6,9 +6,9 @@ from collections import namedtuple
 
 import numpy as np
 import pytest
-from capi import Engine, FoveaError
+from capi import DEVICES, Engine, FoveaError
 from onnx import helper, numpy_helper
-from oracle import assert_agrees, run_onnxruntime, seeded
+from oracle import assert_agrees, assert_runs_as_onnxruntime, run_onnxruntime, seeded
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 Node = namedtuple("Node", "model inputs")
@@ -48,7 +48,7 @@ def run(node):
 
 
 def check(node):
-    assert_agrees(run(node), run_onnxruntime(*node), 1e-5)
+    assert_runs_as_onnxruntime(*node, 1e-5)
 
 
 def check_dilated_average(pool, window):
@@ -56,7 +56,9 @@ def check_dilated_average(pool, window):
     _, _, height, width = run_onnxruntime(*pool)[0].shape
     wider = window | {"pads": [*window["pads"][:2], 9, 9]}
     box = case("Conv", pool.inputs[0], np.full((3, 1, 3, 2), 1 / 6, np.float32), group=3, **wider)
-    assert_agrees(run(pool), [run_onnxruntime(*box)[0][:, :, :height, :width]], 1e-5)
+    expected = [run_onnxruntime(*box)[0][:, :, :height, :width]]
+    for device in DEVICES:
+        assert_agrees(Engine(pool.model, device).run(pool.inputs), expected, 1e-5)
 
 
 def name_of(value):

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import onnx
 import pytest
-from capi import Engine, FoveaError, Request
+from capi import DEVICES, Engine, FoveaError, Request
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 from oracle import assert_agrees, assert_runs_as_onnxruntime, make_model, run_onnxruntime, seeded
@@ -72,7 +72,7 @@ def assert_within_a_level(model, inputs):
     constants = {one.name: onnx.numpy_helper.to_array(one) for one in model.graph.initializer}
     producers = {node.output[0]: node for node in model.graph.node}
     steps = [constants[producers[port.name].input[1]] for port in model.graph.output]
-    for device in ("reference", "cpu"):
+    for device in DEVICES:
         request = Request(Engine(model, device))
         for _ in range(2):
             for found, wanted, step in zip(request.run(inputs), expected, steps, strict=True):
@@ -159,7 +159,7 @@ def test_bad_microsoft_nodes_are_refused(node, words):
         Engine(microsoft_model(text, s=np.float32(1), z=np.uint8(0)))
 
 
-@pytest.mark.parametrize("device", ["reference", "cpu"])
+@pytest.mark.parametrize("device", DEVICES)
 def test_sums_are_exact(device):
     """This one is odd and past 2**24, so neither f32 nor 16-bit pairs can hold it."""
     x, w = np.full((1, 4097, 1, 1), 255, np.uint8), np.full((1, 4097, 1, 1), 127, np.int8)

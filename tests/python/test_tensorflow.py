@@ -5,7 +5,7 @@ import json
 import numpy as np
 import openvino
 import pytest
-from capi import FORMAT, LIMIT, UNSUPPORTED, Engine, FoveaError, Model
+from capi import DEVICES, FORMAT, LIMIT, UNSUPPORTED, Engine, FoveaError, Model
 from graphdef import constant, field, function, node, placeholder, reference
 from oracle import assert_agrees, seeded
 from PIL import Image
@@ -46,7 +46,7 @@ def test_mobilenet_gives_tensorflows_answers(data, mobilenet):
 def test_mobilenet_agrees_with_openvino(mobilenet):
     pixels = seeded(1, 224, 224, 3)
     peer = openvino.Core().compile_model(mobilenet, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-    for device in ("reference", "cpu"):
+    for device in DEVICES:
         assert_agrees(Engine(mobilenet, device).run([pixels]), [peer(pixels)[0]])
 
 

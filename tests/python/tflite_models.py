@@ -6,7 +6,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from capi import Engine, Model, Request
+from capi import DEVICES, Engine, Model, Request
 from oracle import assert_agrees
 
 
@@ -138,7 +138,7 @@ def run_litert(content, inputs, resolver=OpResolverType.BUILTIN_WITHOUT_DEFAULT_
 def runs(content, inputs):
     """Fovea's outputs, twice from each device."""
     model = Model(content)
-    for device in ("reference", "cpu"):
+    for device in DEVICES:
         request = Request(Engine(model, device, threads=1))
         yield request.run(inputs)
         yield request.run(inputs)

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from capi import Engine, Request
+from capi import GPU, Engine, Request
 from oracle import assert_agrees, make_model, run_onnxruntime, seeded
 
 
@@ -14,8 +14,12 @@ def assert_tuned_and_right(node, inputs, opset=21, **weights):
     request = Request(Engine(model, threads=3))
     found = request.run(inputs)
     assert "reference" not in {layer.kernel for layer in request.layers()}
-    assert_agrees(found, run_onnxruntime(model, inputs))
+    expected = run_onnxruntime(model, inputs)
+    assert_agrees(found, expected)
     assert Engine(model, threads=1).run(inputs)[0].tobytes() == found[0].tobytes()
+    request = Request(Engine(model, GPU))
+    assert_agrees(request.run(inputs), expected)
+    assert all(layer.on_gpu for layer in request.layers())
 
 
 @pytest.mark.parametrize("groups", [1, 2, 36])
