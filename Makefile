@@ -11,6 +11,7 @@
 #   make test-isa          checks that NEON and AVX-512 give the same bits, in emulation
 #   make test-torch        checks checkpoints and exports against PyTorch
 #   make test-tensorflow   checks the importer against TensorFlow
+#   make test-ray          checks fovea.ray on a local cluster
 
 BUILD = build
 VENV = $(BUILD)/venv
@@ -27,6 +28,7 @@ PYTHON_SOURCES = $(shell find scripts $(wildcard bench python) examples -name '*
 C_FILES = $(shell find include src cli examples tests $(wildcard bench) -name '*.[ch]' -o -name '*.cl')
 
 .PHONY: all python demo test test-build test-c test-python test-slow test-isa test-torch test-tensorflow bench
+.PHONY: test-ray
 .PHONY: lint lint-setup $(LINTS) clean
 .NOTPARALLEL:
 
@@ -75,6 +77,10 @@ test-torch: test-build python
 	@scripts/install-python $(BUILD)/venv-torch tests/torch/requirements.txt
 	FOVEA_BUILD="$(abspath $(BUILD))" PYTHONPATH=tests/python \
 	    $(BUILD)/venv-torch/bin/python -m pytest -q tests/torch
+
+test-ray: python
+	@scripts/install-python $(BUILD)/venv-ray tests/ray/requirements.txt
+	FOVEA_BUILD="$(abspath $(BUILD))" $(BUILD)/venv-ray/bin/python -m pytest -q tests/ray
 
 test-isa: test-build
 	@scripts/install-packages cross
