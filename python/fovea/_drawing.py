@@ -10,7 +10,7 @@ from fovea._errors import ArgumentError, Error, check
 from fovea._guard import Guard
 from fovea._native import ffi, lib
 from fovea._options import counted
-from fovea._pictures import AnyPicture, as_picture, borrow_image, decode, pixels_of
+from fovea._pictures import AnyPicture, as_picture, borrow_image, decode, keeping, pixels_of
 
 if TYPE_CHECKING:
     from fovea._results import Results
@@ -83,8 +83,8 @@ class VideoWriter:
             settings.quality = quality
         opened = ffi.new("fv_video_writer **")
         check(lib.fv_video_writer_open(c_string(path), settings, opened))
-        # A child that closed its copy would finish the parent's file.
-        handle = ffi.gc(opened[0], lambda _: None)
+        # Only `_finish` closes it, since that can fail. A child's would finish the parent's file.
+        handle = keeping(opened[0], None)
         self._guard = Guard(os.fsdecode(path), handle, inheritable=False)
         self._finish = weakref.finalize(self, _finish, self._guard)
         self._overlay = overlay

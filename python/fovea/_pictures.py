@@ -1,8 +1,10 @@
 """Brings whatever Python holds a picture in to one of three forms, and those to the library."""
 
+import operator
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -105,7 +107,8 @@ def _pillow_pixels(image: Any) -> Array:
 
 def keeping(pointer: Pointer, owner: object) -> Pointer:
     """The same pointer, which now keeps `owner` alive."""
-    return ffi.gc(pointer, lambda _: owner)
+    # A destructor in Python could be where a Ctrl-C is raised, which would then be lost.
+    return ffi.gc(pointer, partial(operator.is_, owner))
 
 
 def borrow_image(pixels: Array) -> Pointer:

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from fovea._arrays import Array, type_of, view
 from fovea._calls import Pointer, create, options
 from fovea._errors import ArgumentError, error_for
-from fovea._guard import Run
+from fovea._guard import Guard, Run
 from fovea._native import ffi, lib
 from fovea._options import choose, counted
 from fovea._pictures import as_picture, call_for, image_options
@@ -181,7 +181,11 @@ class Batches:
             start, handle = lib.fv_loader_create, source.handle
         loader = create("fv_loader", start, handle, steps.handle, settings)
         self._length = lib.fv_loader_length(loader)
-        self._run = Run("the loader", loader, lib.fv_loader_cancel, (source, handle, steps, skip))
+        needs, cancel = (source, handle, steps, skip), lib.fv_loader_cancel
+        inheritable = isinstance(source, Sources)
+        self._run = Run(
+            Guard("the loader", loader, cancel=cancel, needs=needs, inheritable=inheritable)
+        )
 
     @property
     def indices(self) -> list[int]:
@@ -219,7 +223,7 @@ class Batches:
 
     def _take(self) -> Pointer:
         try:
-            return self._run.read("fv_batch", self._steps.raising(lib.fv_loader_next))
+            return self._run.guard.read("fv_batch", self._steps.raising(lib.fv_loader_next))
         finally:
             while self._on_error and self._skipped:
                 index, status, message = self._skipped.pop(0)

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from fovea._calls import Pointer, options
 from fovea._errors import Error
-from fovea._guard import Run
+from fovea._guard import Guard, Run
 from fovea._native import lib
 from fovea._pictures import Picture, as_picture, pixels_of
 from fovea._results import Results, results_from
@@ -49,17 +49,21 @@ class Stream:
         if isinstance(source, Sources):
             return self._over_sources(source, 0)
         if isinstance(source, Video):
-            video = source._lend()
-            run = self._run(lib.fv_predictor_start_video, video, self.keeps_pictures, video)
-            return self._frames(run, source.name)
+            return self._frames(self._run(source, self.keeps_pictures), source.name)
         if is_list(source):
             return self._over_list(source, bgr)
         return self.one_by_one(source, bgr, self.answer)
 
-    def _run(self, start: Callable[..., int], handle: Pointer, keeps: bool, owner: object) -> Run:
-        settings = options("fv_predictions_options", keep_pictures=keeps)
+    def _run(self, source: Sources | Video, keeps_pictures: bool) -> Run:
+        settings = options("fv_predictions_options", keep_pictures=keeps_pictures)
+        if isinstance(source, Video):
+            start, handle = lib.fv_predictor_start_video, source._lend()
+        else:
+            start, handle = lib.fv_predictor_start, source.handle
         run, predictor = self.start(start, handle, settings)
-        return Run("the stream", run, lib.fv_predictions_cancel, needs=(predictor, owner))
+        needs, cancel = (predictor, source, handle), lib.fv_predictions_cancel
+        inheritable = isinstance(source, Sources)
+        return Run(Guard("the stream", run, cancel=cancel, needs=needs, inheritable=inheritable))
 
     def one_by_one(
         self, source: Any, bgr: bool, answer: Callable[[Picture, dict[str, Any]], _Results]
@@ -95,7 +99,7 @@ class Stream:
     def _over_sources(self, sources: Sources, first: int) -> ResultsGenerator:
         if not len(sources):
             return
-        run = self._run(lib.fv_predictor_start, sources.handle, self.decodes_files, sources)
+        run = self._run(sources, self.decodes_files)
         for found in self._take_all(run, first):
             place = lib.fv_results_item(found).index
             origin = origin_of(sources[place], self.exif, self.keeps_pictures)
@@ -115,7 +119,7 @@ class Stream:
         try:
             for index in count(first):
                 try:
-                    if not (found := run.read("fv_results", lib.fv_predictions_next)):
+                    if not (found := run.guard.read("fv_results", lib.fv_predictions_next)):
                         return
                 except Error as error:
                     self._report(index, error)

@@ -79,7 +79,7 @@ class Video:
         self._index, self._seconds = -1, 0.0
         self._is_lent = False
         # A child would move the parent's place in the file.
-        self._guard = Guard(self.name, handle, inheritable=False)
+        self._guard = Guard(self.name, handle, cancel=lib.fv_video_cancel, inheritable=False)
 
     @property
     def index(self) -> int:
@@ -97,7 +97,7 @@ class Video:
     def __next__(self) -> Array:
         with self._guard.lock:
             self._refuse_if_lent()
-            frame = self._guard.read("fv_image", lib.fv_video_read, lib.fv_video_cancel)
+            frame = self._guard.read("fv_image", lib.fv_video_read)
             if not frame:
                 raise StopIteration
             state = lib.fv_video_get_state(self._guard.handle)
@@ -117,7 +117,7 @@ class Video:
 
     def close(self) -> None:
         """Ends the frames, also for a run or another thread that is waiting for one."""
-        self._guard.take(lib.fv_video_cancel)
+        self._guard.take()
 
     def __enter__(self) -> "Video":
         return self

@@ -1,6 +1,7 @@
 """Predictors, pipelines and videos in a program that forks, is interrupted, collects and exits."""
 
 import pytest
+from pictures import noise
 from videos import frame_times, make_video
 
 from .scenes import TASKS, paint, run_script, save_model, save_pictures, stalling_camera, walk
@@ -35,6 +36,7 @@ def folder(tmp_path_factory):
     save_pictures(folder / "frames", FRAMES)
     save_model("detect", folder / "net.onnx")
     make_video(folder / "walk.mkv", FRAMES[:3], "-c:v", "ffv1")
+    make_video(folder / "long.mkv", [noise(64, 48, seed) for seed in range(100)], "-c:v", "ffv1")
     return folder
 
 
@@ -80,19 +82,26 @@ def test_a_child_leaves_videos_to_its_parent(run, folder):
     printed = run("""
     video, writer = fovea.Video("walk.mkv"), fovea.VideoWriter("out.mp4")
     writer.write(next(video))
+    stream, batches = detector("long.mkv"), fovea.ImagePipeline()("long.mkv")
 
     def try_to_read():
-        try:
-            next(video)
-        except fovea.UnsupportedError as error:
-            print(error)
+        detector(paths)
+        for frames in video, stream, batches:
+            try:
+                next(frames)
+            except fovea.UnsupportedError as error:
+                print(error)
 
     in_child(try_to_read)
-    print(os.path.exists("out.mp4"))
+    print(os.path.exists("out.mp4"), len(list(stream)), len(list(batches)))
     for frame in video:
         writer.write(frame)
     """)
-    assert printed == ["walk.mkv was in use at a fork, and stays with the parent", "False"]
+    names = "walk.mkv", "the stream", "the loader"
+    assert printed[:3] == [
+        f"{name} was in use at a fork, and stays with the parent" for name in names
+    ]
+    assert printed[3:] == ["False 100 100"]
     assert len(frame_times(folder / "out.mp4")) == 3
 
 

@@ -9,6 +9,7 @@ import ray
 from center_tracks import blob_camera, blob_network, paint_blobs
 from numpy.testing import assert_array_equal
 from package import scenes
+from package.manual import run_snippets
 from package.scenes import paint, predictor_for, save_pictures, walk
 from pictures import encode, noise
 from PIL import Image
@@ -141,6 +142,13 @@ def test_yolox_on_photographs(data):
         sorted(rows, key=lambda row: row["path"]), detector(paths), strict=True
     ):
         assert_row(row, results)
+
+
+def test_the_manuals_snippet(data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_snippets(data, tmp_path, "ray")
+    rows = ray.data.read_parquet(tmp_path / "found").take_all()
+    assert ["person" in row["labels"] for row in rows] == [True] * 4
 
 
 @pytest.mark.parametrize(
