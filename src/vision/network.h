@@ -23,6 +23,7 @@ typedef struct fv_network {
     size_t output_count;
     fv_view *outputs; /* of the item that was last selected; each keeps its batch axis */
     bool has_run;     /* since `batch` was last shaped */
+    bool is_examined; /* after a predictor's run, so its ports must not stay on a GPU */
     /* On a GPU, for pictures' bytes and for candidates. */
     fv_gpu_buffer staging;
     fv_gpu_sieve_memory sieve;

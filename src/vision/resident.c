@@ -20,7 +20,7 @@ fv_status fv_residence_plan(fv_network *network, const fv_head *head, const fv_p
 {
     *residence = (fv_residence){*pipeline};
     const fv_gpu_workspace *workspace = &network->request->workspace.gpu;
-    if (!workspace->gpu)
+    if (!workspace->gpu || network->is_examined)
         return FV_OK;
     FV_TRY(fv_request_prepare(network->request));
     if (head->decode_on_gpu && fv_request_summary(network->request)->segments == 1) {

@@ -63,6 +63,33 @@ def test_bytes_go_up_and_candidates_come_back(fovea, data, pocl, tmp_path):
     assert 0 < sum(read) < 50 * 86 * 4
 
 
+def test_a_self_check_from_the_cpu_holds(fovea, data, tmp_path):
+    model, checked = data / "models/darknet-yolo-fastest/yolo-fastest-1.1.cfg", tmp_path / "a.onnx"
+    assert fovea("convert", model, "-o", checked, "--check", data / PICTURES[0]).returncode == 0
+    done = fovea("doctor", checked, "--device", GPU)
+    assert (done.returncode, done.stdout.count(" agrees ")) == (0, 4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("folder", "name", "flags"),
+    [
+        ("onnx-yolox-nano", "yolox_nano.onnx", []),
+        ("onnx-yolox-nano", "yolox_nano.onnx", ["--precision=f16"]),
+        ("tflite-ssd-mobilenet", "ssd_mobilenet.tflite", []),
+        ("ir-yolov8n-int8", "yolov8n.xml", []),
+    ],
+)
+def test_f16_and_quantised_detectors_keep_their_accuracy(fovea, data, folder, name, flags):
+    """The bound is the one that holds the CPU to other runtimes' figures."""
+    truth = data / SUBSET / "instances_val2017_subset.json"
+    words = "eval", "detect", data / "models" / folder / name, data / SUBSET / "images", "--json"
+    [cpu] = json_lines(fovea(*words, "--truth", truth))
+    [gpu] = json_lines(fovea(*words, "--truth", truth, "--device", GPU, *flags, timeout=3600))
+    print(name, *flags, f"AP {gpu['ap']:.4f} ({cpu['ap']:.4f} on the CPU)")
+    assert gpu["ap"] == pytest.approx(cpu["ap"], abs=0.003)
+
+
 def test_inspect_shows_where_each_layer_runs(fovea, model):
     arguments = "inspect", model, "--shape=1x3x8x9", "--device", GPU
     report = json.loads(fovea(*arguments, "--json").stdout)

@@ -110,6 +110,7 @@ fv_status fv_subject_run(fv_arena *arena, const fv_subject *subject, const fv_im
     *results = NULL;
     if (!subject->predictor)
         return run_headless(subject, image);
+    subject->network->is_examined = true;
     fv_results *made;
     FV_TRY(fv_predictor_run(subject->predictor, image, &made));
     FV_TRY(fv_arena_keep_results(arena, made));
