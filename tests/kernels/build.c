@@ -8,13 +8,17 @@
 #include <math.h>
 #include <string.h>
 
+float next_seeded(uint64_t *seed)
+{
+    *seed = *seed * 6364136223846793005 + 1442695040888963407;
+    return ((float)(*seed >> 41) + 0.5F - 0x1p22F) * 0x1p-22F;
+}
+
 void fill_seeded(fv_tensor *tensor, uint64_t seed, float scale)
 {
     float *data = fv_tensor_data(tensor);
-    for (size_t i = 0, count = fv_tensor_count(tensor); i < count; i++) {
-        seed = seed * 6364136223846793005 + 1442695040888963407;
-        data[i] = ((float)(seed >> 41) + 0.5F - 0x1p22F) * 0x1p-22F * scale;
-    }
+    for (size_t i = 0, count = fv_tensor_count(tensor); i < count; i++)
+        data[i] = next_seeded(&seed) * scale;
 }
 
 static bool is(const layer_case *layer, const char *operator_name)
@@ -114,7 +118,7 @@ static fv_status set_attributes(fv_node *node, const layer_case *layer, bool fus
                                0.75F + (layer->activation == FV_ACTIVATION_CLAMP ? 5.0F : 0)});
 }
 
-static fv_status add_layer(fv_model *model, const layer_case *layer)
+static fv_status add_layer(fv_model *model, const layer_case *layer, fv_value **output)
 {
     fv_value *inputs[FV_FUSED_RESIDUAL + 1] = {NULL};
     fv_shape shape = FV_SHAPE(layer->batch, layer->height, layer->width, layer->channels);
@@ -134,13 +138,11 @@ static fv_status add_layer(fv_model *model, const layer_case *layer)
                          FV_SHAPE(1, layer->height, layer->channels, layer->outputs), &inputs[1]));
 
     fv_node *node;
-    FV_TRY(fv_model_add_node(model, layer->operator_name, NULL, inputs,
+    FV_TRY(fv_model_add_node(model, layer->operator_name, CASE_NODE, inputs,
                              fused ? FV_COUNT_OF(inputs) : 1U + (inputs[1] != NULL), 1, &node));
     FV_TRY(set_attributes(node, layer, fused));
-    fv_value *output = fv_node_output(node, 0);
-    if (!is(layer, "Identity"))
-        FV_TRY(transpose(model, layer, (int64_t[]){0, 2, 3, 1}, &output));
-    return fv_model_add_output(model, "output", output);
+    *output = fv_node_output(node, 0);
+    return is(layer, "Identity") ? FV_OK : transpose(model, layer, (int64_t[]){0, 2, 3, 1}, output);
 }
 
 static layer_case with_defaults(layer_case layer)
@@ -153,11 +155,18 @@ static layer_case with_defaults(layer_case layer)
     return layer;
 }
 
-fv_status case_build(const layer_case *layer, fv_model **model)
+fv_status case_add_layer(fv_model *model, const layer_case *layer, fv_value **output)
 {
     layer_case full = with_defaults(*layer);
+    return add_layer(model, &full, output);
+}
+
+fv_status case_build(const layer_case *layer, fv_model **model)
+{
+    fv_value *output;
     FV_TRY(fv_model_create("case", model));
-    return add_layer(*model, &full);
+    FV_TRY(case_add_layer(*model, layer, &output));
+    return fv_model_add_output(*model, "output", output);
 }
 
 fv_phrase case_text(const layer_case *layer)

@@ -6,6 +6,9 @@
 #include "fovea/fovea.h"
 #include "ops/activation.h"
 
+/* The name of the node that a case is about. */
+#define CASE_NODE "tested"
+
 typedef enum residual_mode { NO_RESIDUAL, RESIDUAL_BEFORE, RESIDUAL_AFTER } residual_mode;
 
 /* A field that is 0 takes its natural default. */
@@ -24,10 +27,16 @@ typedef struct layer_case {
  * where a sanitizer sees any overrun. Weights are seeded. */
 fv_status case_build(const layer_case *layer, fv_model **model);
 
+/* The same without the model's output, for a caller that adds more nodes. */
+fv_status case_add_layer(fv_model *model, const layer_case *layer, fv_value **output);
+
 /* A small network that meets most kernels and passes. */
 fv_status network_build(fv_model **model);
 
 fv_phrase case_text(const layer_case *layer);
+
+/* Steps the seed, and gives a number between -1 and 1. */
+float next_seeded(uint64_t *seed);
 
 /* Fills an f32 tensor with seeded values between -scale and scale. */
 void fill_seeded(fv_tensor *tensor, uint64_t seed, float scale);

@@ -2,6 +2,7 @@
  * instruction set and thread count. It ends with a digest of all results, which must also be the
  * same on every machine. With --time it takes layers of real networks, and times them too. */
 #include "cases.h"
+#include "close.h"
 
 #include "backend/cpu/cpu.h"
 #include "base/clock.h"
@@ -12,8 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* As a share of the largest output. Winograd's transforms take most of it. */
-static const double single_tolerance = 2e-5;
 /* The cases' weights lose nothing as f16, unless Winograd's algorithm has transformed them. */
 static const double half_tolerance = 1e-2;
 
@@ -83,20 +82,10 @@ static fv_status run_model(const layer_case *layer, const fv_model *model, const
     return status;
 }
 
-static fv_status check_close(const layer_case *layer, const fv_tensor *found,
-                             const fv_tensor *expected)
+static double tolerance_of(const layer_case *layer)
 {
     bool rounds = layer->precision == FV_PRECISION_F16 && strstr(layer->kernel, "winograd");
-    double tolerance = rounds ? half_tolerance : single_tolerance;
-    const float *a = fv_tensor_data(found), *b = fv_tensor_data(expected);
-    size_t count = fv_tensor_count(expected);
-    double largest = 0;
-    for (size_t i = 0; i < count; i++)
-        largest = fmax(largest, fabsf(b[i]));
-    for (size_t i = 0; i < count; i++)
-        if (!(fabsf(a[i] - b[i]) <= tolerance * largest))
-            return FV_FAIL(FV_ERROR_FORMAT, "element %zu is %g, not %g", i, a[i], b[i]);
-    return FV_OK;
+    return rounds ? half_tolerance : SINGLE_TOLERANCE;
 }
 
 static fv_status check_isa(const layer_case *layer, const fv_model *model, const char *isa,
@@ -105,7 +94,7 @@ static fv_status check_isa(const layer_case *layer, const fv_model *model, const
     fv_tensor *found = NULL;
     fv_status status = run_model(layer, model, isa, threads, &found);
     if (!status)
-        status = check_close(layer, found, expected);
+        status = check_close(found, expected, tolerance_of(layer));
     if (!status && !*first)
         *first = fv_tensor_retain(found);
     bool promised = strcmp(isa, "unfused") != 0;
