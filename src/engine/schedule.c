@@ -1,19 +1,8 @@
-/* Turning nodes into steps. Views and concatenations need none if their values are placed well;
- * add_copy is the one place that adds the copies that remain. */
-#include "engine/chain.h"
+/* Turning nodes into steps. Views and concatenations need none if their values are placed well. */
+#include "engine/scheduler.h"
 #include "passes/pass.h"
 
-typedef struct scheduler {
-    fv_plan *plan;
-    const fv_target *target;
-    fv_placer placer;
-    size_t position; /* of the node in hand */
-    bool on_gpu;     /* likewise */
-    fv_chain *chain; /* that steps are being added to, or NULL */
-    size_t chain_start;
-} scheduler;
-
-static fv_status add_step(scheduler *self, const fv_step *step)
+fv_status fv_add_step(fv_scheduler *self, const fv_step *step)
 {
     fv_plan *plan = self->plan;
     plan->steps = fv_arena_extend(&plan->graph->arena, plan->steps, plan->step_count, sizeof *step);
@@ -30,105 +19,17 @@ static fv_status add_step(scheduler *self, const fv_step *step)
     return FV_OK;
 }
 
-static fv_side side_of_copy(const fv_buffer *source, const fv_buffer *target)
-{
-    if (source->on_gpu != target->on_gpu)
-        return target->on_gpu ? FV_UPLOAD : FV_DOWNLOAD;
-    return target->on_gpu ? FV_ON_GPU : FV_ON_HOST;
-}
-
-static fv_status add_copy(scheduler *self, const fv_value *value, const fv_operand *source,
-                          const fv_operand *target)
-{
-    if (!fv_view_count(&source->view) || fv_operand_equal(source, target))
-        return FV_OK;
-    fv_operand both[] = {*source, *target};
-    fv_operand *operands = fv_arena_copy(&self->plan->graph->arena, both, 2, sizeof *both);
-    if (!operands)
-        return FV_ERROR_MEMORY;
-    static const char *const operations[] = {"Copy", "Copy", "Upload", "Download"};
-    const fv_kernel *kernels[] = {self->target->device.copy, self->target->device.gpu_copy, NULL,
-                                  NULL};
-    fv_side side = side_of_copy(source->buffer, target->buffer);
-    return add_step(self, &(fv_step){kernels[side], NULL, operands, 1, 1,
-                                     .layer = {value->name, operations[side]}, .side = side});
-}
-
-/* Whether the view could show another value how to order its axes: it repeats nothing. */
-static bool has_own_order(const fv_operand *operand)
-{
-    for (int axis = 0; axis < operand->view.shape.rank; axis++)
-        if (operand->view.shape.dims[axis] > 1 && operand->view.strides[axis] <= 0)
-            return false;
-    return operand->buffer && operand->buffer->kind != FV_BUFFER_CONSTANT;
-}
-
-/* Replaces `*operand` by a copy with this view, in a buffer that later readers may share. */
-static fv_status copy_anew(scheduler *self, const fv_value *value, const fv_view *view, bool on_gpu,
-                           const fv_operand **operand)
-{
-    fv_operand *copy = fv_arena_allocate(&self->placer.scratch, 1, sizeof *copy);
-    if (!copy)
-        return FV_ERROR_MEMORY;
-    FV_TRY(fv_new_operand(&self->placer, view, on_gpu, copy));
-    copy->buffer->last_node = self->placer.values[value->id].last_node;
-    FV_TRY(add_copy(self, value, *operand, copy));
-    *operand = copy;
-    return FV_OK;
-}
-
-/* Only a block without gaps, and of the value's own type, goes between the host and a GPU. */
-static fv_status transfer(scheduler *self, const fv_value *value, const fv_operand **operand)
-{
-    const fv_operand *source = *operand;
-    bool on_gpu = source->buffer->on_gpu;
-    fv_view block =
-        fv_layout_view(FV_LAYOUT_ANY, value, has_own_order(source) ? &source->view : NULL);
-    if (block.type != source->view.type ||
-        !fv_operand_equal(source, &(fv_operand){block, source->buffer, source->offset}))
-        FV_TRY(copy_anew(self, value, &block, on_gpu, &source));
-    FV_TRY(copy_anew(self, value, &block, !on_gpu, &source));
-    *operand = source;
-    return FV_OK;
-}
-
-/* Gives the value in this layout, and on this side. */
-static fv_status fetch(scheduler *self, fv_value *value, fv_layout layout, bool on_gpu,
-                       fv_operand *operand)
-{
-    fv_placed_value *placed = &self->placer.values[value->id];
-    on_gpu &= layout != FV_LAYOUT_PACKED;
-    if (value->constant)
-        FV_TRY(fv_place_constant(&self->placer, value, layout == FV_LAYOUT_PACKED, on_gpu));
-    const fv_operand *found = &placed->operand;
-    if (found->buffer->on_gpu != on_gpu) {
-        if (!placed->transferred) {
-            FV_TRY(transfer(self, value, &found));
-            placed->transferred = found;
-        }
-        found = placed->transferred;
-    }
-    const fv_operand **copy = &placed->copies[on_gpu][layout];
-    if (!*copy && !fv_layout_holds(layout, &found->view)) {
-        fv_view view = fv_stored_view(&self->placer, layout, value, NULL, on_gpu);
-        FV_TRY(copy_anew(self, value, &view, on_gpu, &found));
-        *copy = found;
-    }
-    *operand = *copy ? **copy : *found;
-    return FV_OK;
-}
-
 static const fv_view *input_to_follow(const fv_step *step, const fv_value *output)
 {
     for (const fv_operand *input = step->operands; input < step->operands + step->input_count;
          input++)
-        if (has_own_order(input) && fv_shape_equal(&input->view.shape, &output->shape))
+        if (fv_has_own_order(input) && fv_shape_equal(&input->view.shape, &output->shape))
             return &input->view;
     return NULL;
 }
 
 /* An input that the step may write over, which spares a buffer and the traffic to it; or NULL. */
-static const fv_operand *input_to_overwrite(const scheduler *self, const fv_step *step,
+static const fv_operand *input_to_overwrite(const fv_scheduler *self, const fv_step *step,
                                             const fv_view *wish)
 {
     for (size_t i = 0; self->placer.views && i < step->input_count && i < FV_KERNEL_INPUTS; i++) {
@@ -148,7 +49,7 @@ static const fv_operand *input_to_overwrite(const scheduler *self, const fv_step
     return NULL;
 }
 
-static fv_status new_window(scheduler *self, const fv_value *value, fv_operand *operand)
+static fv_status new_window(fv_scheduler *self, const fv_value *value, fv_operand *operand)
 {
     fv_view view = fv_layout_view(FV_LAYOUT_CHANNELS_LAST, value, NULL);
     FV_TRY(fv_new_operand(&self->placer, &view, false, operand));
@@ -157,7 +58,7 @@ static fv_status new_window(scheduler *self, const fv_value *value, fv_operand *
     return FV_OK;
 }
 
-static fv_status place_output(scheduler *self, const fv_step *step, const fv_value *value,
+static fv_status place_output(fv_scheduler *self, const fv_step *step, const fv_value *value,
                               fv_operand *operand)
 {
     if (self->chain && self->plan->step_count + 1 < self->chain_start + self->chain->length)
@@ -178,7 +79,7 @@ static fv_status place_output(scheduler *self, const fv_step *step, const fv_val
     return FV_OK;
 }
 
-static fv_status schedule_kernel(scheduler *self, const fv_node *node)
+static fv_status schedule_kernel(fv_scheduler *self, const fv_node *node)
 {
     const fv_call *call = &self->placer.calls[node->id];
     size_t operand_count = node->input_count + node->output_count;
@@ -199,15 +100,15 @@ static fv_status schedule_kernel(scheduler *self, const fv_node *node)
     for (size_t i = 0; i < node->input_count; i++) {
         fv_layout layout = i < FV_KERNEL_INPUTS ? step.kernel->inputs[i] : FV_LAYOUT_DENSE;
         if (node->inputs[i])
-            FV_TRY(fetch(self, node->inputs[i], layout, self->on_gpu, &step.operands[i]));
+            FV_TRY(fv_fetch(self, node->inputs[i], layout, self->on_gpu, &step.operands[i]));
     }
     for (size_t i = 0; i < node->output_count; i++)
         FV_TRY(place_output(self, &step, node->outputs[i], &step.operands[node->input_count + i]));
-    return fv_call_is_empty(call) ? FV_OK : add_step(self, &step);
+    return fv_call_is_empty(call) ? FV_OK : fv_add_step(self, &step);
 }
 
 /* Whatever copies the links' other inputs need come first, so that the links are neighbours. */
-static fv_status fetch_for_chain(scheduler *self, const fv_chain *chain, const fv_node *node)
+static fv_status fetch_for_chain(fv_scheduler *self, const fv_chain *chain, const fv_node *node)
 {
     for (size_t link = chain->copies; link < chain->length; link++, node = node->next) {
         const fv_kernel *kernel =
@@ -215,13 +116,13 @@ static fv_status fetch_for_chain(scheduler *self, const fv_chain *chain, const f
         fv_operand operand;
         for (size_t i = link > 0; i < node->input_count; i++)
             if (node->inputs[i])
-                FV_TRY(fetch(self, node->inputs[i], kernel->inputs[i], false, &operand));
+                FV_TRY(fv_fetch(self, node->inputs[i], kernel->inputs[i], false, &operand));
     }
     return FV_OK;
 }
 
 /* Leaves `*node` at the last that it took. */
-static fv_status schedule_kernels(scheduler *self, const fv_node **node)
+static fv_status schedule_kernels(fv_scheduler *self, const fv_node **node)
 {
     fv_chain chain = {0};
     if (!(self->target->skipped_passes & FV_PASS_CHAINS))
@@ -238,7 +139,7 @@ static fv_status schedule_kernels(scheduler *self, const fv_node **node)
         const fv_value *input = (*node)->inputs[0];
         fv_operand source = self->placer.values[input->id].operand, window;
         FV_TRY(new_window(self, input, &window));
-        FV_TRY(add_copy(self, input, &source, &window));
+        FV_TRY(fv_add_copy(self, input, &source, &window));
     }
     FV_TRY(schedule_kernel(self, *node));
     for (size_t link = chain.copies + 1U; link < chain.length; link++) {
@@ -263,7 +164,7 @@ static bool becomes_channels(const fv_view *input, const fv_shape *output)
 }
 
 /* A reshape that these strides do not allow: the input is copied to where the output goes. */
-static fv_status reshape_by_copy(scheduler *self, const fv_node *node, const fv_operand *input,
+static fv_status reshape_by_copy(fv_scheduler *self, const fv_node *node, const fv_operand *input,
                                  fv_operand *output)
 {
     const fv_value *result = node->outputs[0];
@@ -282,14 +183,14 @@ static fv_status reshape_by_copy(scheduler *self, const fv_node *node, const fv_
     target.view.type = output->view.type;
     target.buffer = output->buffer;
     target.offset = output->offset;
-    return add_copy(self, node->inputs[0], input, &target);
+    return fv_add_copy(self, node->inputs[0], input, &target);
 }
 
-static fv_status schedule_alias(scheduler *self, const fv_node *node)
+static fv_status schedule_alias(fv_scheduler *self, const fv_node *node)
 {
     fv_placer *placer = &self->placer;
     fv_operand input, output;
-    FV_TRY(fetch(self, node->inputs[0], FV_LAYOUT_ANY, self->on_gpu, &input));
+    FV_TRY(fv_fetch(self, node->inputs[0], FV_LAYOUT_ANY, self->on_gpu, &input));
     for (size_t i = 0; i < node->output_count; i++) {
         const fv_view *view = &placer->calls[node->id].outputs[i];
         if (!fv_view_count(view))
@@ -301,59 +202,27 @@ static fv_status schedule_alias(scheduler *self, const fv_node *node)
     return FV_OK;
 }
 
-static fv_status schedule_concat(scheduler *self, const fv_node *node)
+static fv_status schedule_concat(fv_scheduler *self, const fv_node *node)
 {
     fv_operand input, largest = {0};
     for (size_t i = 0; i < node->input_count; i++) {
-        FV_TRY(fetch(self, node->inputs[i], FV_LAYOUT_ANY, self->on_gpu, &input));
-        if (has_own_order(&input) &&
+        FV_TRY(fv_fetch(self, node->inputs[i], FV_LAYOUT_ANY, self->on_gpu, &input));
+        if (fv_has_own_order(&input) &&
             (!largest.buffer || fv_view_count(&input.view) > fv_view_count(&largest.view)))
             largest = input;
     }
     FV_TRY(fv_place_concat(&self->placer, node, largest.buffer ? &largest.view : NULL));
     for (size_t i = 0; i < node->input_count; i++) {
-        FV_TRY(fetch(self, node->inputs[i], FV_LAYOUT_ANY, self->on_gpu, &input));
+        FV_TRY(fv_fetch(self, node->inputs[i], FV_LAYOUT_ANY, self->on_gpu, &input));
         fv_operand slice = fv_concat_slice(&self->placer, node, i);
-        FV_TRY(add_copy(self, node->inputs[i], &input, &slice));
+        FV_TRY(fv_add_copy(self, node->inputs[i], &input, &slice));
     }
     return FV_OK;
 }
 
-/* The inputs go up before any kernel runs, and the outputs come down after the last. So their
- * places on the GPU also hold before a run and after it. */
-static fv_status upload_inputs(scheduler *self)
+static fv_status schedule(fv_scheduler *self)
 {
-    const fv_graph *graph = self->plan->graph;
-    fv_operand uploaded;
-    for (size_t i = 0; i < graph->input_count; i++)
-        if (!graph->inputs[i]->constant && fv_is_read_on_gpu(&self->placer, graph->inputs[i]))
-            FV_TRY(fetch(self, graph->inputs[i], FV_LAYOUT_ANY, true, &uploaded));
-    self->plan->uploaded_inputs = self->plan->step_count;
-    return FV_OK;
-}
-
-static fv_status deliver_outputs(scheduler *self)
-{
-    const fv_graph *graph = self->plan->graph;
-    const fv_operand *homes = self->placer.outputs;
-    fv_operand result;
-    for (size_t i = 0; i < graph->output_count; i++) {
-        FV_TRY(
-            fetch(self, graph->outputs[i].value, FV_LAYOUT_ANY, homes[i].buffer->on_gpu, &result));
-        FV_TRY(add_copy(self, graph->outputs[i].value, &result, &homes[i]));
-    }
-    for (size_t i = 0; i < graph->output_count; i++) {
-        if (!homes[i].buffer->on_gpu)
-            continue;
-        FV_TRY(fv_output_operand(&self->placer, i, &result));
-        FV_TRY(add_copy(self, graph->outputs[i].value, &homes[i], &result));
-    }
-    return FV_OK;
-}
-
-static fv_status schedule(scheduler *self)
-{
-    FV_TRY(upload_inputs(self));
+    FV_TRY(fv_upload_inputs(self));
     for (const fv_node *node = self->plan->graph->first; node;
          node = node->next, self->position++) {
         self->on_gpu = self->placer.on_gpu[node->id];
@@ -364,12 +233,12 @@ static fv_status schedule(scheduler *self)
         else
             FV_TRY(schedule_kernels(self, &node));
     }
-    return deliver_outputs(self);
+    return fv_deliver_outputs(self);
 }
 
 fv_status fv_plan_schedule(fv_plan *plan, const fv_target *target)
 {
-    scheduler self = {plan, target};
+    fv_scheduler self = {plan, target};
     fv_status status = fv_placer_start(&self.placer, plan->graph, target);
     if (!status)
         status = schedule(&self);
