@@ -167,9 +167,9 @@ fv_status fv_labels_read(fv_arena *arena, const char *path, fv_setting *setting)
 
 bool fv_label_is_background(const char *label)
 {
-    static const char *const names[] = {
-        "background", "_background_", "__background__", "dummy", "???", "none",
-        "unlabeled",  "n/a",          "no object",      "bg"};
+    static const char *const names[] = {"background", "_background_", "__background__", "dummy",
+                                        "???",        "none",         "unlabeled",      "n/a",
+                                        "no object",  "bg",           "unlabelled",     "void"};
     for (size_t i = 0; i < FV_COUNT_OF(names); i++)
         if (fv_is_word(label, names[i]))
             return true;

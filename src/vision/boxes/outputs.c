@@ -1,6 +1,7 @@
 /* Listing a detector's outputs, and telling boxes from scores. */
 #include "vision/boxes/outputs.h"
 
+#include "recipe/list.h"
 #include "vision/boxes/tail.h"
 
 static fv_status append(const fv_model *model, size_t index, fv_box_outputs *outputs)
@@ -15,25 +16,25 @@ static fv_status append(const fv_model *model, size_t index, fv_box_outputs *out
     return FV_OK;
 }
 
-/* A JSON list of names reads like names by commas, once its brackets and quotes are passed over. */
-static fv_status append_named(const fv_model *model, const char *text, fv_box_outputs *outputs)
+static fv_status append_named(const fv_model *model, const char *name, fv_box_outputs *outputs)
 {
-    const char *gaps = *text == '[' ? "[]\", " : ", ", *ends = *text == '[' ? "\"" : ",";
-    for (size_t length; *(text += strspn(text, gaps)); text += length) {
-        length = strcspn(text, ends);
-        while (text[length - 1] == ' ')
-            length--;
-        size_t index = 0;
-        const fv_port *port;
-        while ((port = fv_model_output(model, index)) &&
-               (strncmp(port->name, text, length) != 0 || port->name[length]))
-            index++;
-        if (!port)
-            return FV_FAIL(FV_ERROR_ARGUMENT, "outputs: the model has no '%.*s', but %s",
-                           (int)length, text, fv_outputs_text(model).text);
-        FV_TRY(append(model, index, outputs));
-    }
-    return outputs->count ? FV_OK : FV_FAIL(FV_ERROR_ARGUMENT, "outputs: the list is empty");
+    for (size_t i = 0; i < fv_model_output_count(model); i++)
+        if (strcmp(fv_model_output(model, i)->name, name) == 0)
+            return append(model, i, outputs);
+    return FV_FAIL(FV_ERROR_ARGUMENT, "outputs: the model has no '%s', but %s", name,
+                   fv_outputs_text(model).text);
+}
+
+static fv_status append_listed(const fv_model *model, const fv_recipe *recipe,
+                               fv_box_outputs *outputs)
+{
+    fv_arena arena = {0};
+    fv_name_list list;
+    fv_status status = fv_recipe_list(&arena, recipe, FV_KEY_OUTPUTS, &list);
+    for (size_t i = 0; !status && i < list.count; i++)
+        status = append_named(model, list.items[i].name, outputs);
+    fv_arena_clear(&arena);
+    return status;
 }
 
 fv_status fv_box_outputs_declared(const fv_model *model, const fv_recipe *recipe,
@@ -42,7 +43,7 @@ fv_status fv_box_outputs_declared(const fv_model *model, const fv_recipe *recipe
     outputs->count = 0;
     outputs->named = recipe && fv_recipe_has(recipe, FV_KEY_OUTPUTS);
     if (outputs->named)
-        return append_named(model, recipe->settings[FV_KEY_OUTPUTS].text, outputs);
+        return append_listed(model, recipe, outputs);
     for (size_t i = 0; i < fv_model_output_count(model); i++)
         FV_TRY(append(model, i, outputs));
     return FV_OK;

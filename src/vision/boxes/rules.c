@@ -2,9 +2,9 @@
 #include "vision/boxes/rules.h"
 
 #include "recipe/labels.h"
+#include "recipe/list.h"
 #include "vision/guess.h"
 
-#include <jansson.h>
 #include <string.h>
 
 enum { DEFAULT_RESULTS = 300 };
@@ -88,9 +88,10 @@ static fv_status want_index(const fv_box_rules *rules, int64_t index, bool *want
 }
 
 /* A label wins over an index, for the models that read digits. */
-static fv_status want_name(const fv_box_rules *rules, const char *name, bool *wanted)
+static fv_status want_class(const fv_box_rules *rules, fv_listed item, bool *wanted)
 {
-    size_t label_count = fv_recipe_label_count(rules->recipe), found = 0;
+    const char *name = item.name;
+    size_t label_count = item.is_number ? 0 : fv_recipe_label_count(rules->recipe), found = 0;
     for (size_t i = rules->first_class; i < rules->end_class && i < label_count; i++) {
         bool is_named = is_same_label(name, fv_recipe_label(rules->recipe, i));
         wanted[i] |= is_named;
@@ -106,42 +107,17 @@ static fv_status want_name(const fv_box_rules *rules, const char *name, bool *wa
                    label_count ? "" : "; the recipe has no labels, so give those or an index");
 }
 
-static fv_status want_json(const fv_box_rules *rules, const char *text, bool *wanted)
-{
-    json_error_t error;
-    json_t *list = json_loads(text, 0, &error);
-    fv_status status = FV_OK;
-    if (!json_array_size(list))
-        status = FV_FAIL(FV_ERROR_ARGUMENT, "%s", list ? "the list is empty" : error.text);
-    for (size_t i = 0; i < json_array_size(list) && !status; i++) {
-        const json_t *item = json_array_get(list, i);
-        if (json_is_string(item))
-            status = want_name(rules, json_string_value(item), wanted);
-        else if (json_is_integer(item))
-            status = want_index(rules, json_integer_value(item), wanted);
-        else
-            status = FV_FAIL(FV_ERROR_ARGUMENT, "entry %zu is neither a label nor an index", i);
-    }
-    json_decref(list);
-    return status;
-}
-
-static fv_status want_list(const fv_box_rules *rules, char *text, bool *wanted)
-{
-    for (char *name; (name = strsep(&text, ","));)
-        FV_TRY(want_name(rules, fv_text_trim(name), wanted));
-    return FV_OK;
-}
-
 static fv_status read_classes(fv_arena *arena, fv_box_rules *rules)
 {
-    char *text = fv_arena_string(arena, rules->recipe->settings[FV_KEY_CLASSES].text);
+    fv_name_list list;
+    FV_TRY(fv_recipe_list(arena, rules->recipe, FV_KEY_CLASSES, &list));
     bool *wanted = fv_arena_allocate(arena, rules->end_class, sizeof *wanted);
-    if (!text || !wanted)
+    if (!wanted)
         return FV_ERROR_MEMORY;
     rules->wanted = wanted;
-    fv_status status =
-        *text == '[' ? want_json(rules, text, wanted) : want_list(rules, text, wanted);
+    fv_status status = FV_OK;
+    for (size_t i = 0; i < list.count && !status; i++)
+        status = want_class(rules, list.items[i], wanted);
     if (status)
         fv_error_prefix("%s", fv_recipe_cite(rules->recipe, FV_KEY_CLASSES).text);
     return status;

@@ -2,6 +2,7 @@
  * say which is which. */
 #include "vision/centers/maps.h"
 
+#include "recipe/list.h"
 #include "vision/guess.h"
 
 #include <string.h>
@@ -118,45 +119,32 @@ fv_likeness fv_center_maps_survey(const fv_model *model, fv_center_kind kind, fv
                                                                                      : FV_LIKELY;
 }
 
-/* Cuts the next name from a list by commas, which may have JSON's brackets and quotes. */
-static bool next_name(const char **cursor, fv_phrase *name)
-{
-    if (!*cursor)
-        return false;
-    const char *start = *cursor + strspn(*cursor, " [\""), *end = start + strcspn(start, ",");
-    *cursor = *end ? end + 1 : NULL;
-    while (end > start && strchr(" ]\"", end[-1]))
-        end--;
-    *name = (fv_phrase){0};
-    fv_phrase_append(name, "%.*s", (int)(end - start), start);
-    return true;
-}
-
 /* `names` has an output for each role in turn, or nothing for a role that none has. */
-static bool take_named(const map_list *list, const char *names, fv_center_map *roles)
+static bool take_named(const map_list *list, fv_name_list names, fv_center_map *roles)
 {
-    fv_phrase name;
-    for (const fv_role *role = fv_roles_of(list->kind); next_name(&names, &name); role++) {
+    const fv_role *role = fv_roles_of(list->kind);
+    for (size_t place = 0; place < names.count; place++, role++) {
+        const char *name = names.items[place].name;
         size_t i = 0;
-        while (i < list->count && strcmp(list->items[i].name, name.text) != 0)
+        while (i < list->count && strcmp(list->items[i].name, name) != 0)
             i++;
-        if (*role == FV_ROLE_COUNT || (*name.text && i == list->count))
+        if (*role == FV_ROLE_COUNT || (*name && i == list->count))
             return false;
-        if (*name.text)
+        if (*name)
             roles[*role] = list->items[i];
     }
     return fv_roles_fit(list->kind, roles);
 }
 
 /* `names` has the roles in the order of the channels. The heat map gets what the others leave. */
-static bool cut_up(const map_list *list, const char *names, fv_center_map *roles)
+static bool cut_up(const map_list *list, fv_name_list names, fv_center_map *roles)
 {
     const fv_center_map *whole = list->items;
     fv_role order[FV_ROLE_COUNT];
     size_t count = 0;
     int64_t classes = whole->channels, first = 0;
-    for (fv_phrase name; next_name(&names, &name); count++) {
-        fv_role role = fv_role_of_name(name.text);
+    for (; count < names.count; count++) {
+        fv_role role = fv_role_of_name(names.items[count].name);
         if (role == FV_ROLE_COUNT || roles[role].name)
             return false;
         roles[order[count] = role] = *whole;
@@ -173,7 +161,8 @@ static bool cut_up(const map_list *list, const char *names, fv_center_map *roles
 
 static fv_status obey_recipe(const fv_head_setup *setup, const map_list *list, fv_center_map *roles)
 {
-    const char *names = setup->recipe->settings[FV_KEY_OUTPUTS].text;
+    fv_name_list names;
+    FV_TRY(fv_recipe_list(&setup->recipe->arena, setup->recipe, FV_KEY_OUTPUTS, &names));
     if (list->count == 1 ? cut_up(list, names, roles) : take_named(list, names, roles))
         return FV_OK;
     const kind_words *words = &words_of[list->kind];
@@ -283,12 +272,12 @@ static fv_status report_guess(fv_recipe *recipe, fv_center_kind kind, const fv_c
 }
 
 /* For an only output that does not show its parts. The labels tell whether there is an offset. */
-static bool cut_as_the_authors(const map_list *list, const fv_recipe *recipe, fv_center_map *roles)
+static fv_status authors_order(const map_list *list, fv_recipe *recipe, fv_name_list *names)
 {
     bool lacks_offset = list->kind == FV_CENTERS_FLAT &&
                         (int64_t)fv_recipe_label_count(recipe) + 2 == list->items->channels;
-    memset(roles, 0, FV_ROLE_COUNT * sizeof *roles);
-    return cut_up(list, lacks_offset ? "hm,wh" : words_of[list->kind].joined, roles);
+    return fv_list_split(&recipe->arena, lacks_offset ? "hm,wh" : words_of[list->kind].joined,
+                         names);
 }
 
 /* The offset is optional, so one with a name that we do not know would go unmissed. */
@@ -318,7 +307,10 @@ fv_status fv_center_maps_find(const fv_head_setup *setup, fv_center_kind kind, f
     if (fv_roles_by_name(kind, list.items, list.count, roles))
         return adopt_offset(&list, roles) ? report_guess(setup->recipe, kind, roles, are_joined)
                                           : FV_OK;
-    if (list.count == 1 ? !cut_as_the_authors(&list, setup->recipe, roles)
+    fv_name_list order;
+    FV_TRY(authors_order(&list, setup->recipe, &order));
+    memset(roles, 0, FV_ROLE_COUNT * sizeof *roles);
+    if (list.count == 1 ? !cut_up(&list, order, roles)
                         : !fv_roles_by_shape(kind, list.items, list.count, roles))
         return FV_FAIL(
             FV_ERROR_SHAPE,

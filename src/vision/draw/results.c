@@ -1,11 +1,11 @@
 /* How the results of each task look: their captions, colours and legends. */
 #include "base/text.h"
+#include "recipe/labels.h"
 #include "vision/draw/colors.h"
 #include "vision/draw/overlay.h"
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 /* To one or two places, with a point in any locale. */
 static fv_phrase decimal(double value, int places)
@@ -39,12 +39,7 @@ static fv_status add_detection(fv_contents *self, const fv_detection *found)
 /* A class without a label has its index as one, and class 0 is nearly always the background. */
 static bool is_background(const fv_class *answer)
 {
-    static const char *const names[] = {
-        "background", "_background_", "__background__", "bg", "unlabeled", "unlabelled", "void"};
-    for (size_t i = 0; i < FV_COUNT_OF(names); i++)
-        if (!strcasecmp(answer->label, names[i]))
-            return true;
-    return !answer->index && !strcmp(answer->label, "0");
+    return fv_label_is_background(answer->label) || (!answer->index && !strcmp(answer->label, "0"));
 }
 
 static fv_status add_region(fv_contents *self, const fv_class *region)

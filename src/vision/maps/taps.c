@@ -2,6 +2,7 @@
 #include "vision/maps/taps.h"
 
 #include "ops/cast.h"
+#include "recipe/list.h"
 #include "vision/head.h"
 #include "vision/maps/clues.h"
 
@@ -30,7 +31,10 @@ static fv_value *find_value(const fv_model *model, const char *name)
 
 fv_status fv_model_end_at_named(fv_model *model, const fv_recipe *recipe)
 {
-    const char *name = recipe->settings[FV_KEY_OUTPUTS].text;
+    fv_name_list list;
+    FV_TRY(fv_recipe_list(&model->graph->arena, recipe, FV_KEY_OUTPUTS, &list));
+    /* Only one is wanted, so a comma can only be a part of its name. */
+    const char *name = list.count == 1 ? list.items->name : recipe->settings[FV_KEY_OUTPUTS].text;
     fv_value *value = find_value(model, name);
     if (value)
         return fv_model_end_at(model, name, value);
