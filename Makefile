@@ -3,6 +3,7 @@
 #   make        builds build/fovea
 #   make python builds the Python package into build/python, for PYTHONPATH
 #   make demo   classifies a photo; IMAGE= and MODEL= choose others
+#   make install installs under /usr/local, or under PREFIX=; `make deb` makes a package instead
 #   make test   runs the C and the Python tests
 #   make bench  times Fovea beside other runtimes; ARGS=--help lists its options
 #   make lint   checks format, layering and types, and runs the analysers
@@ -29,7 +30,7 @@ C_FILES = $(shell find include src cli examples tests $(wildcard bench) -name '*
 
 .PHONY: all python demo test test-build test-c test-python test-slow test-isa test-torch test-tensorflow bench
 .PHONY: test-ray
-.PHONY: lint lint-setup $(LINTS) clean
+.PHONY: install deb lint lint-setup $(LINTS) clean
 .NOTPARALLEL:
 
 all:
@@ -42,6 +43,14 @@ python: all
 	@scripts/install-python $(VENV) python/requirements-build.txt
 	@$(CONFIGURE) -DFOVEA_PYTHON=ON -DPython_EXECUTABLE="$(abspath $(VENV))/bin/python"
 	@cmake --build $(BUILD) --target fovea_python
+
+install: all
+	cmake --build $(BUILD)
+	cmake --install $(BUILD) --strip $(if $(PREFIX),--prefix "$(PREFIX)")
+
+deb: all
+	@scripts/install-packages deb
+	cd $(BUILD) && cpack
 
 demo: all
 	@test "$(IMAGE)" != "$(DEMO_IMAGE)" || scripts/install-packages demo
@@ -64,7 +73,7 @@ test-python: test-build python
 	$(PYTEST) -m 'not slow' --junitxml=$(BUILD)/pytest.xml
 
 test-slow: test-build python
-	@scripts/install-packages slow
+	@scripts/install-packages slow deb
 	@scripts/install-python $(VENV) $(TEST_REQUIREMENTS)
 	$(PYTEST) -m slow
 

@@ -5,7 +5,7 @@ if(FOVEA_ENGINE_ONLY)
   list(FILTER sources EXCLUDE REGEX "/src/(image|vision|tools|formats)/|/recipe/(json|calibration)")
   list(APPEND sources formats/emit.c image/kernels/choose.c)
 else()
-  pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET libjpeg libpng libexif jansson expat yaml-0.1)
+  pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET ${FOVEA_DEPENDENCIES})
   set(libraries PkgConfig::dependencies)
 endif()
 
@@ -68,6 +68,10 @@ set_source_files_properties(image/yuv.c vision/maps/class_map.c vision/maps/elec
                             tools/quantize/calibrate.c tools/quantize/rounding.c
                             PROPERTIES COMPILE_OPTIONS -O3)
 
+# These run once for a model, and are a fifth of the library.
+file(GLOB_RECURSE cold CONFIGURE_DEPENDS formats/*.c tools/doctor/*.c)
+set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+
 # Those over pictures are integer, so one plain build serves CPUs with and without FMA.
 foreach(isa ${pixel_sets})
   add_library(pixels_${isa} OBJECT image/kernels/loops.c)
@@ -90,7 +94,7 @@ if(FOVEA_ENGINE_ONLY)
 endif()
 
 add_library(fovea SHARED $<TARGET_OBJECTS:fovea_static>)
-target_include_directories(fovea PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(fovea PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(fovea PRIVATE fovea_static)
 set_target_properties(fovea PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 

@@ -1,0 +1,42 @@
+# What `cmake --install` and CPack make. The modules install themselves, beside the library.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/fovea)
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(fovea_command PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+set_target_properties(fovea_static PROPERTIES OUTPUT_NAME fovea)
+
+install(TARGETS fovea EXPORT shared INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS fovea_command fovea_static)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/fovea TYPE INCLUDE)
+install(FILES fovea.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
+
+# Both kinds of package file find the rest from where they lie, so the prefix may be moved.
+list(JOIN FOVEA_DEPENDENCIES " " dependencies)
+list(JOIN dependencies_LDFLAGS " " private_libraries)
+file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(fovea.pc.in fovea.pc @ONLY)
+configure_file(fovea-config.cmake.in fovea-config.cmake @ONLY)
+write_basic_package_version_file(fovea-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/fovea.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(EXPORT shared NAMESPACE fovea:: FILE fovea-targets.cmake DESTINATION ${package_folder})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/fovea-config.cmake
+              ${CMAKE_CURRENT_BINARY_DIR}/fovea-config-version.cmake DESTINATION ${package_folder})
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Fovea authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "runs trained vision networks, from the picture to the answer")
+set(CPACK_PACKAGE_DESCRIPTION "The fovea command, and the C library with its headers and modules.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION graphics)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, fonts-dejavu-core")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS ocl-icd-libopencl1)
+include(CPack)
