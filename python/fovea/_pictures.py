@@ -120,7 +120,8 @@ def borrow_image(pixels: Array) -> Pointer:
         layout, pixels = lib.FV_PIXEL_BGR, pixels[..., ::-1]
     if pixels.strides[1:] != within_row or pixels.strides[0] < width * within_row[0]:
         pixels = pixels.copy()
-    data = ffi.cast("uint8_t *", address(pixels))
+    is_dense = pixels.flags.c_contiguous
+    data = ffi.from_buffer("uint8_t[]", pixels) if is_dense else ffi.cast("void *", address(pixels))
     image = create("fv_image", lib.fv_image_borrow, layout, width, height, data, pixels.strides[0])
     return keeping(image, pixels)
 

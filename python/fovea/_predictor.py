@@ -6,6 +6,8 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any, Literal, TypeAlias, overload
 
+import numpy as np
+
 from fovea import _recipe
 from fovea._arrays import Array
 from fovea._calls import PathLike, Pointer, c_string, create, interruptible, options, text
@@ -137,7 +139,8 @@ class Predictor:
         [height, width] or [height, width, channels] with any strides. An array is in RGB, or with
         `bgr` in OpenCV's order. An embedder takes `boxes`, [count, 4], and gives a row for each.
         """
-        source = self._look_up(source, bgr)
+        if not isinstance(source, np.ndarray):
+            source = self._look_up(source, bgr)
         if not is_collection(source):
             picture = as_picture(source, bgr)
             origin = origin_of(picture, self._exif)

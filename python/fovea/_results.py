@@ -111,6 +111,10 @@ class Results:
     def __len__(self) -> int:
         return len(self.embeddings if self.task == "embed" else vars(self).get("classes", ()))
 
+    def __bool__(self) -> bool:
+        """Whether anything was found. A depth map has no rows, and always counts."""
+        return self.task == "depth" or len(self) > 0
+
     def __iter__(self) -> Iterator[Answer]:
         return map(self._answer, range(len(self.classes)))
 

@@ -146,6 +146,8 @@ class Tracker:
             if not (scores is None and classes is None and labels is None):
                 raise ArgumentError("results have their own scores, classes and labels")
             columns = vars(found)
+        if bgr and picture is None:
+            raise ArgumentError("bgr=True is for an array that is given as the picture")
         pixels = None if picture is None else decode(as_picture(picture, bgr))
         count = len(column_for_c("boxes", columns["boxes"]))
         fields, _kept = columns_for_c(count, columns)

@@ -52,7 +52,7 @@ class Video:
     ) -> None:
         if live not in _LIVENESS or orientation not in ("apply", "ignore"):
             raise ArgumentError('live is True, False or None, and orientation "apply" or "ignore"')
-        width, height = camera_size or (None, None)
+        width, height = (counted("camera_size", side, 0) for side in camera_size or (0, 0))
         fields = {
             "live": _LIVENESS[live],
             "thread_count": counted("threads", threads),
@@ -60,7 +60,7 @@ class Video:
             "tolerate_damage": bool(tolerate_damage),
             "timeout_seconds": timeout,
             "reconnect_seconds": reconnect,
-            "max_pixels": max_pixels,
+            "max_pixels": None if max_pixels is None else counted("max_pixels", max_pixels),
             "camera_width": width,
             "camera_height": height,
             "camera_frame_rate": camera_frame_rate,

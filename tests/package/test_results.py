@@ -33,7 +33,7 @@ def test_rows_are_iterated_and_selected(found):
     assert (len(found), found[-1], list(found)[1]) == (2, blue, blue)
     for rows in found.labels == "blue", [1], slice(1, None):
         assert list(found[rows]) == [blue]
-    assert len(found) == 2
+    assert len(found) == 2 and not found[:0] and predictor_for("depth")(SCENE)
     with pytest.raises(IndexError):
         found[2]
     with pytest.raises(TypeError, match="are a map"):

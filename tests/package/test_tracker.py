@@ -152,6 +152,7 @@ def test_centertrack_is_fed_the_previous_frame_and_hands_on_3d_boxes():
         (lambda t: t.update(boxes_at(0), classes=[0, 0.5]), "whole numbers from 0"),
         (lambda t: t.update(boxes_at(0), labels=["one"]), "labels must be a list of 2"),
         (lambda t: t.update(boxes_at(0), features=[1, 2]), r"features must be \[2, length\]"),
+        (lambda t: t.update(boxes_at(0), bgr=True), "given as the picture"),
         (lambda t: t.update([[0, 0, np.nan, 1]]), "detection 0"),
         (lambda t: t.update(predictor_for("depth")(FRAMES[0])), "needs a detector's results"),
         (lambda t: t.update(predictor_for("detect")(FRAMES[0]), scores=[1, 1]), "their own scores"),
