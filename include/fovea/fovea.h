@@ -19,6 +19,7 @@
 #include "fovea/image.h"
 #include "fovea/loader.h"
 #include "fovea/model.h"
+#include "fovea/openvino.h"
 #include "fovea/operator.h"
 #include "fovea/pipeline.h"
 #include "fovea/predictor.h"

@@ -44,6 +44,9 @@ FV_API fv_status fv_model_read(const char *source, const fv_model_options *optio
 FV_API fv_status fv_model_read_memory(const fv_tensor *bytes, const fv_model_options *options,
                                       fv_model **model);
 
+/* A copy that is edited apart from the model, and shares its weights. The caller frees it. */
+FV_API fv_status fv_model_clone(const fv_model *model, fv_model **clone);
+
 /* Engines and predictors made from the model do not need it to stay. */
 FV_API void fv_model_free(fv_model *model);
 

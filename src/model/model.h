@@ -21,9 +21,6 @@ struct fv_model {
  * it last. What the output values do not declare is worked out where it can be. */
 fv_status fv_model_update_ports(fv_model *model);
 
-/* An independent copy that shares the weights. */
-fv_status fv_model_clone(const fv_model *model, fv_model **clone);
-
 /* Describes a value as a port, with all that it points to copied into `arena`. */
 fv_status fv_port_from_value(fv_arena *arena, const char *name, const fv_value *value,
                              fv_port *port);

@@ -175,7 +175,7 @@ static fv_value *prelu(fv_ir_layer *layer)
         fv_emit_float(out, "alpha", (float)fv_ir_constant_real(layer, 1));
         return result;
     }
-    if (slopes->rank == 1 && shape->rank > 2 &&
+    if (fv_ir_rank(layer, 1) == 1 && fv_ir_rank(layer, 0) > 2 &&
         (shape->dims[1] == slopes->dims[0] || shape->dims[1] == FV_DIM_ANY))
         slope = fv_ir_unsqueeze(out, slope, fv_ir_sequence(1, shape->rank - 1));
     return FV_EMIT(out, "PRelu", x, slope);

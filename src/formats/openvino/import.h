@@ -64,6 +64,10 @@ fv_status fv_ir_if(fv_ir_import *import, const fv_xml *element, fv_ir_layer *lay
 /* Gives the layer's outputs their values. What Fovea lacks is noted, and is no failure. */
 fv_status fv_ir_translate(fv_ir_import *import, fv_ir_node *node, fv_graph *graph);
 
+/* The same for a layer that is in no file. What Fovea lacks is a failure here. */
+fv_status fv_ir_translate_alone(fv_arena *arena, fv_ir_node *node, int64_t opset,
+                                const fv_xml *data, fv_graph *graph);
+
 /* The value that one reader of a translated tensor takes. */
 fv_value *fv_ir_value(fv_emitter *emitter, const fv_ir_tensor *tensor);
 

@@ -86,9 +86,13 @@ fv_value *fv_ir_as_output(fv_ir_layer *layer, size_t output, fv_value *value, fv
 /* A constant of input 0's type. */
 fv_value *fv_ir_scalar(fv_ir_layer *layer, double value);
 
-static inline int fv_ir_rank(const fv_ir_layer *layer, size_t input)
+/* A file always gives a rank, but a caller who builds a model may not know it. */
+static inline int fv_ir_rank(fv_ir_layer *layer, size_t input)
 {
-    return layer->input_ports[input].shape.rank;
+    int rank = layer->input_ports[input].shape.rank;
+    if (rank < 0)
+        fv_ir_refuse(layer, "an input of unknown rank");
+    return rank < 0 ? 0 : rank;
 }
 
 /* Small pieces of graph. */

@@ -192,3 +192,22 @@ fv_status fv_ir_translate(fv_ir_import *import, fv_ir_node *node, fv_graph *grap
     fv_arena_clear(&scratch);
     return status;
 }
+
+fv_status fv_ir_translate_alone(fv_arena *arena, fv_ir_node *node, int64_t opset,
+                                const fv_xml *data, fv_graph *graph)
+{
+    fv_emitter emitter = {graph, node->name};
+    fv_ir_layer layer = {&emitter, find_rule(node->type), data, opset};
+    if (!layer.rule || !layer.rule->translate || opset < 1 || opset > NEWEST_OPSET)
+        return FV_FAIL(FV_ERROR_UNSUPPORTED, "Fovea has no such layer of opset %d", (int)opset);
+    fv_node *last = graph->last;
+    FV_TRY(gather_operands(arena, node, &layer));
+    fv_status status = apply_rule(NULL, node, &layer);
+    if (status == FV_ERROR_UNSUPPORTED)
+        fv_error_set("it is not implemented with %s", fv_last_error());
+    FV_TRY(status);
+    FV_TRY(check_and_fold(&layer, last ? last->next : graph->first));
+    for (size_t i = 0; i < node->output_count; i++)
+        FV_TRY(keep_output(arena, &node->outputs[i], layer.outputs[i]));
+    return FV_OK;
+}
