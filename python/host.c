@@ -157,3 +157,23 @@ fv_status host_pin(const fv_tensor *tensor, host_array *array, fv_tensor **view)
                               .read_only = fv_tensor_is_read_only(*view)};
     return status;
 }
+
+bool host_is_current(const fv_tensor *tensor, const fv_tensor *view)
+{
+    size_t rank = fv_tensor_rank(tensor);
+    return fv_tensor_data(tensor) == fv_tensor_data(view) &&
+           fv_tensor_type(tensor) == fv_tensor_type(view) && rank == fv_tensor_rank(view) &&
+           !memcmp(fv_tensor_dims(tensor), fv_tensor_dims(view), rank * sizeof(int64_t));
+}
+
+fv_status host_lend_input(fv_request *request, size_t index, const int64_t *dims, size_t rank,
+                          void *data, size_t size, bool read_only, fv_type type, uintptr_t owner)
+{
+    host_array array = {type, rank, dims, .data = data, .after = size, .read_only = read_only};
+    fv_tensor *tensor = NULL;
+    fv_status status = host_borrow(&array, owner, &tensor);
+    if (!status)
+        status = fv_request_set_input(request, index, tensor);
+    fv_tensor_free(tensor);
+    return status;
+}

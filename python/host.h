@@ -35,6 +35,13 @@ fv_status host_borrow(const host_array *array, uintptr_t owner, fv_tensor **tens
  * in `array` belong to that view, which the caller frees. */
 fv_status host_pin(const fv_tensor *tensor, host_array *array, fv_tensor **view);
 
+/* Whether such a view still has the tensor's memory, type and shape. */
+bool host_is_current(const fv_tensor *tensor, const fv_tensor *view);
+
+/* Binds a request's input to a dense array, as host_borrow and fv_request_set_input would. */
+fv_status host_lend_input(fv_request *request, size_t index, const int64_t *dims, size_t rank,
+                          void *data, size_t size, bool read_only, fv_type type, uintptr_t owner);
+
 /* Ctrl-C. These two are for Python's main thread. */
 
 typedef void host_cancel(void *handle);

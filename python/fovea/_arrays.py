@@ -76,14 +76,36 @@ def borrow(source: Any) -> Pointer:
     return create("fv_tensor", lib.host_borrow, ffi.new("host_array *", fields), id(array))
 
 
-class _Pinned:
+def _bytes_from_start(array: Array) -> int:
+    """Of a dense array's own bytes, and those after them that the array which it views holds."""
+    owner = array
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    is_whole = owner.flags.c_contiguous or owner.flags.f_contiguous
+    if owner is array or not is_whole or address(array) < address(owner):
+        return array.nbytes
+    return max(array.nbytes, address(owner) + owner.nbytes - address(array))
+
+
+def reinterpret(array: Array, code: int, dims: list[int]) -> Pointer:
+    """An fv_tensor of any type and shape, from the start of a dense array. It may reach past the
+    array's end as far as the array's owner does."""
+    lengths, data = ffi.new("int64_t[]", dims), ffi.cast("void *", address(array))
+    reach = _bytes_from_start(array)
+    fields = (code, len(dims), lengths, ffi.NULL, data, 0, reach, not array.flags.writeable)
+    whole = create("fv_tensor", lib.host_borrow, ffi.new("host_array *", fields), id(array))
+    # As a view it cannot grow into the rest of the owner's memory.
+    return create("fv_tensor", lib.fv_tensor_reinterpret, whole, code, dims, len(dims))
+
+
+class Pinned:
     """The base of an array over a tensor's memory."""
 
-    __slots__ = ("__array_interface__", "_view")
+    __slots__ = ("__array_interface__", "view")
 
     def __init__(self, tensor: Pointer) -> None:
         found = ffi.new("host_array *")
-        self._view = create("fv_tensor", lib.host_pin, tensor, found)
+        self.view = create("fv_tensor", lib.host_pin, tensor, found)
         dtype = DTYPES[found.type]
         strides = None
         if found.strides:
@@ -100,4 +122,4 @@ class _Pinned:
 def view(tensor: Pointer) -> Array:
     """An array over an fv_tensor's memory, which stays valid whatever becomes of the tensor.
     A packed type shows as a row of bytes."""
-    return np.asarray(_Pinned(tensor))
+    return np.asarray(Pinned(tensor))

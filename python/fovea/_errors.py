@@ -37,7 +37,13 @@ class ShapeError(Error, ValueError):
 
 
 class NotFoundError(Error, FileNotFoundError):
-    """No file, port or device has that name."""
+    """No file or device has that name."""
+
+
+class PortError(Error, KeyError, IndexError):
+    """No input or output has that name or index."""
+
+    __str__ = Error.__str__  # KeyError's would put the sentence in quotes
 
 
 class LimitError(Error):
