@@ -58,8 +58,13 @@ def extent(array: Array) -> tuple[int, int]:
     """The bytes that the elements span ahead of the first, and from it on."""
     if array.flags.c_contiguous:
         return 0, array.nbytes
-    reaches = [(size - 1) * stride for size, stride in zip(array.shape, array.strides, strict=True)]
-    return -sum(min(r, 0) for r in reaches), sum(max(r, 0) for r in reaches) + array.itemsize
+    before, after = 0, array.itemsize
+    for size, stride in zip(array.shape, array.strides, strict=True):
+        if stride < 0:
+            before -= (size - 1) * stride
+        else:
+            after += (size - 1) * stride
+    return before, after
 
 
 def borrow(source: Any) -> Pointer:

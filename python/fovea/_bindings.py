@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fovea._arrays import PACKED, Array, as_array
+from fovea._arrays import PACKED, Array, as_array, borrow
 from fovea._calls import Pointer
 from fovea._element_types import Type, encode
 from fovea._errors import ShapeError, UnsupportedError, check
@@ -92,16 +92,17 @@ class InputSlot:
         return self._copy(value) if self._is_plain else self._copy_bits(value)
 
     def _lend(self, array: Array) -> None:
-        flags = array.flags
-        if self._is_bounded or not (flags.c_contiguous and flags.aligned):
-            return self._bind(Tensor.from_dlpack(array))
-        memory = ffi.from_buffer(array), array.nbytes, not flags.writeable
-        status = lib.host_lend_input(
-            self._request, self._index, array.shape, array.ndim, *memory, self._code, id(array)
-        )
+        if self._is_bounded:
+            _check_fits("input", self._port, array.shape)
+        flags, place = array.flags, (self._request, self._index)
+        if flags.c_contiguous and flags.aligned:  # the usual case, in one call
+            memory = ffi.from_buffer(array), array.nbytes, not flags.writeable, self._code
+            status = lib.host_lend_input(*place, array.shape, array.ndim, *memory, id(array))
+        else:
+            status = lib.fv_request_set_input(*place, borrow(array))
         if not status:
             self._bound = None
-        return check(status)
+        check(status)
 
     def _take_shape(self, shape: Sequence[int]) -> Array:
         _check_fits("input", self._port, shape)

@@ -1,6 +1,7 @@
 """The ways in which the package calls C: for a new handle, with options, and open to Ctrl-C."""
 
 import _signal  # type: ignore[import-not-found]  # `signal` wraps it in enums, which take 2 µs
+import functools
 import os
 import threading
 from collections.abc import Callable
@@ -49,6 +50,11 @@ def create(kind: str, function: Callable[..., int], *arguments: object) -> Point
     return handle
 
 
+@functools.cache
+def _address_of(cancel: Callable[..., None] | None) -> Pointer:
+    return ffi.cast("host_cancel *", cancel or 0)
+
+
 def interruptible(
     cancel: Callable[..., None] | None,
     handle: Pointer,
@@ -66,7 +72,7 @@ def interruptible(
     ):
         return function(*arguments)
     try:
-        lib.host_watch_interrupt(ffi.cast("host_cancel *", cancel or 0), handle or ffi.NULL)
+        lib.host_watch_interrupt(_address_of(cancel), handle or ffi.NULL)
         status = function(*arguments)
     finally:
         lib.host_unwatch_interrupt()

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias, overload
 
+from fovea import _devices
 from fovea._compiled import CompiledModel
-from fovea._errors import ArgumentError, NotFoundError
+from fovea._errors import ArgumentError
 from fovea._members import member
 from fovea._model import Model
 from fovea._read_model import Source, read
@@ -13,16 +14,12 @@ from fovea._settings import DEFAULTS, look_up, read_properties
 Properties: TypeAlias = Mapping[str, Any] | tuple[str, Any]
 
 
-def _devices() -> dict[str, str]:
-    """Each one's description, by its name."""
-    return {"CPU": "cpu", "REFERENCE": "reference"}
-
-
-def _device(name: str | None) -> str:
-    if not isinstance(name, str | None):
-        raise TypeError(f"expected the name of a device, found {name!r}")
-    chosen = (name or "AUTO").upper().removesuffix(".0")
-    return "CPU" if chosen == "AUTO" else chosen
+def _existing(name: str | None) -> str | None:
+    if name is None:
+        return None
+    device = _devices.canonical(name)
+    _devices.native_name(device)
+    return device
 
 
 class Core:
@@ -45,7 +42,7 @@ class Core:
         weights: Source | None = None,
     ) -> CompiledModel:
         """For "CPU", which is also what "AUTO" and None mean, "GPU" or "REFERENCE"."""
-        device = _device(device_name)
+        device = _devices.canonical(device_name)
         properties = self._in_force(device) | read_properties(config or {})
         if not isinstance(model, Model):
             model = read(model, weights)
@@ -56,12 +53,6 @@ class Core:
     def _in_force(self, device: str | None) -> dict[str, Any]:
         return self._properties[None] | self._properties.get(device, {})
 
-    def _known_device(self, name: str | None) -> str:
-        device = _device(name)
-        if device not in ("CPU", "REFERENCE") and device not in _devices():
-            raise NotFoundError(f"there is no device {name!r}; there are {', '.join(_devices())}")
-        return device
-
     @overload
     def set_property(self, properties: Properties) -> None: ...
     @overload
@@ -70,7 +61,7 @@ class Core:
         """For the models that are compiled later, for one device or for any."""
         if properties is None:
             device_name, properties = None, device_name
-        device = None if device_name is None else self._known_device(device_name)
+        device = _existing(device_name)
         checked = read_properties(properties)
         for name in self._properties if device is None else [device]:
             self._properties.setdefault(name, {}).update(checked)
@@ -82,15 +73,13 @@ class Core:
     def get_property(self, device_name: Any = None, property: Any = None) -> Any:  # type: ignore[misc]
         if property is None:
             device_name, property = None, device_name
-        device = None if device_name is None else self._known_device(device_name)
-        fixed: dict[str, Any] = {}
-        # Listing the devices loads their drivers, so it is done only when it is asked for.
-        if device and property not in DEFAULTS:
-            fixed["FULL_DEVICE_NAME"] = _devices()[device]
+        device = _existing(device_name)
+        fixed = {"FULL_DEVICE_NAME": _devices.description(device)} if device else {}
         return look_up(DEFAULTS | self._in_force(device), fixed, property)
 
     def get_available_devices(self) -> list[str]:
-        return list(_devices())
+        """Several GPUs are "GPU.0", "GPU.1" and so on, the best first."""
+        return _devices.available()
 
     available_devices = member(get_available_devices)
 

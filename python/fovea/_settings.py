@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from fovea._calls import Pointer, c_string, create, options
+from fovea._devices import native_name
 from fovea._element_types import BY_NAME, Type
 from fovea._errors import ArgumentError, UnsupportedError
 from fovea._native import lib
@@ -112,7 +113,7 @@ class Settings:
 
     def compile(self, model: Pointer, device: str) -> Pointer:
         given = self.properties
-        words = c_string(device.lower()), c_string(given["CACHE_DIR"])
+        words = c_string(native_name(device)), c_string(given["CACHE_DIR"])
         is_half = given["INFERENCE_PRECISION_HINT"] is Type.f16
         chosen = options(
             "fv_engine_options",

@@ -107,6 +107,17 @@ def test_the_latest_setting_of_a_property_wins():
     assert fovea.Core().get_property("CPU", "NUM_STREAMS") == 0
 
 
+def test_each_listed_device_computes_and_no_other_is_found():
+    core = fovea.Core()
+    expected = core.compile_model(convolution(), "REFERENCE")(PICTURE)[0]
+    for device in core.available_devices:
+        assert core.get_property(device, "FULL_DEVICE_NAME")
+        assert_close(core.compile_model(convolution(), device)(PICTURE)[0], expected)
+    for device in ("GPU.99", "NPU"):
+        with pytest.raises(fovea.NotFoundError, match="there is no device"):
+            core.set_property(device, {"PERF_COUNT": True})
+
+
 def test_a_real_model_in_a_batch_agrees_with_onnx_runtime(data):
     path = data / "models/onnx-mobilenetv2/mobilenet_v2_float.onnx"
     batch = RANDOM.random((2, 3, 224, 224), np.float32)
