@@ -21,6 +21,7 @@ from bench.parts import (
     folder,
     formats,
     latency,
+    package,
     pictures,
     precisions,
     scoring,
@@ -42,6 +43,7 @@ PARTS = {
     "detection": detection.detection,
     "scoring": scoring.scoring,
     "tracking": tracking.tracking,
+    "python": package.python,
 }
 PEERS = {peer.lower().replace(" ", ""): peer for peer in GENERAL + MOBILE}
 PACKAGES = [*PEERS, "pnnx", "pillow", "opencv-python-headless", "pycocotools", "numpy", "scipy"]
@@ -109,7 +111,7 @@ def describe(shop: Workshop) -> dict[str, Any]:
     if "FOVEA_ISA" in os.environ:
         machine += f", FOVEA_ISA={os.environ['FOVEA_ISA']}"
     ours = subprocess.check_output([shop.build / "fovea", "--version"], text=True).strip()
-    versions = [ours, *(f"{package} {version(package)}" for package in PACKAGES)]
+    versions = [ours, *(f"{name} {version(name)}" for name in PACKAGES)]
     rules = {"threads": shop.threads, "rounds": shop.referee.rounds}
     return {"machine": machine, "versions": versions, **rules, "parts": {}}
 
