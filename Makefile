@@ -10,6 +10,7 @@
 #
 #   make test-slow         checks whole data sets and full-size networks
 #   make test-isa          checks that NEON and AVX-512 give the same bits, in emulation
+#   make test-install      installs the package from a wheel and from git, and uses it
 #   make test-torch        checks checkpoints and exports against PyTorch
 #   make test-tensorflow   checks the importer against TensorFlow
 #   make test-ray          checks fovea.ray on a local cluster
@@ -26,10 +27,10 @@ PYTEST = FOVEA_BUILD="$(abspath $(BUILD))" $(VENV)/bin/python -m pytest -q -n au
 TEST_REQUIREMENTS = tests/requirements.txt tests/requirements-alone.txt
 LINTS = lint-format lint-layers lint-tidy lint-ruff lint-mypy
 PYTHON_SOURCES = $(shell find scripts $(wildcard bench python) examples -name '*.py')
-C_FILES = $(shell find include src cli examples tests $(wildcard bench) -name '*.[ch]' -o -name '*.cl')
+C_FILES = $(shell find include src cli python examples tests $(wildcard bench) -name '*.[ch]' -o -name '*.cl')
 
 .PHONY: all python demo test test-build test-c test-python test-slow test-isa test-torch test-tensorflow bench
-.PHONY: test-ray
+.PHONY: test-ray test-install bench-python
 .PHONY: install deb lint lint-setup $(LINTS) clean
 .NOTPARALLEL:
 
@@ -91,17 +92,25 @@ test-ray: python
 	@scripts/install-python $(BUILD)/venv-ray tests/ray/requirements.txt
 	FOVEA_BUILD="$(abspath $(BUILD))" $(BUILD)/venv-ray/bin/python -m pytest -q tests/ray
 
+test-install: python
+	@scripts/install-python $(VENV) $(TEST_REQUIREMENTS)
+	$(VENV)/bin/python -m pytest -q tests/install
+
 test-isa: test-build
 	@scripts/install-packages cross
 	@scripts/check-instruction-sets $(BUILD)
 
 # TORCH_PYTHON names a Python that already has torchvision and onnx.
-bench: all
+bench: python
 	@scripts/install-packages test
 	@scripts/install-python $(BUILD)/bench-venv bench/requirements.txt
 	@$(BUILD)/bench-venv/bin/python -m pip install --quiet --no-deps pnnx >&2
 	@test -n "$(TORCH_PYTHON)" || bench/install-torch $(BUILD)/bench-torch
 	@$(BUILD)/bench-venv/bin/python -m bench --build $(BUILD) --torch-python "$(TORCH_PYTHON)" $(ARGS)
+
+# The part that needs no other runtime.
+bench-python: python
+	@$(VENV)/bin/python -m bench.parts.package $(BUILD)
 
 lint: $(LINTS)
 

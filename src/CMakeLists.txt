@@ -5,7 +5,6 @@ if(FOVEA_ENGINE_ONLY)
   list(FILTER sources EXCLUDE REGEX "/src/(image|vision|tools|formats)/|/recipe/(json|calibration)")
   list(APPEND sources formats/emit.c image/kernels/choose.c)
 else()
-  pkg_check_modules(dependencies REQUIRED IMPORTED_TARGET ${FOVEA_DEPENDENCIES})
   set(libraries PkgConfig::dependencies)
 endif()
 

@@ -1,5 +1,6 @@
 """Fovea runs trained vision networks, from the encoded picture to the answer."""
 
+from fovea import _library as _library
 from fovea import ops, properties, transforms
 from fovea._calls import text as _text
 from fovea._compiled import CompiledModel

@@ -1,12 +1,14 @@
 /* Finds and loads optional modules. */
 #include "base/module.h"
 
+#include "base/checked.h"
 #include "base/file.h"
 #include "base/memory.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The file that holds this code: the shared library, or a program that has it linked in. */
 static fv_status find_own_file(char path[PATH_MAX])
@@ -16,6 +18,22 @@ static fv_status find_own_file(char path[PATH_MAX])
     if (!dladdr(&anchor, &info))
         return FV_FAIL(FV_ERROR_NOT_FOUND, "the library cannot find its own file");
     return realpath(info.dli_fname, path) ? FV_OK : fv_fail_errno(info.dli_fname);
+}
+
+/* A module is left out of a build that lacks the libraries which it wraps. */
+static const char *packages_for(const char *name)
+{
+    static const char *const packages[][2] = {
+        {"camera", "libavformat-dev libavdevice-dev libswscale-dev"},
+        {"download", "libcurl4-openssl-dev"},
+        {"draw", "libcairo2-dev"},
+        {"ffmpeg", "libavformat-dev libavdevice-dev libswscale-dev"},
+        {"window", "libsdl2-dev"},
+    };
+    for (size_t i = 0; i < FV_COUNT_OF(packages); i++)
+        if (!strcmp(packages[i][0], name))
+            return packages[i][1];
+    return NULL;
 }
 
 static fv_status open_table(const char *path, uint32_t version, const void **table)
@@ -42,6 +60,9 @@ fv_status fv_module_load(const char *name, uint32_t version, const void **table)
     fv_status status = open_table(path, version, table);
     if (status)
         fv_error_prefix("the %s module cannot be loaded", name);
+    if (status && packages_for(name))
+        fv_error_set("%s. Install what Debian calls %s, and build or install Fovea again",
+                     fv_last_error(), packages_for(name));
     fv_free(path);
     return status;
 }

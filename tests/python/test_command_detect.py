@@ -178,6 +178,7 @@ def test_the_modules_are_needed_only_for_drawing(words, tmp_path):
 
     assert run().returncode == 0
     assert_fails(run("-o", "b.png"), 1, "the draw module cannot be loaded")
+    assert_fails(run("-o", "b.png"), 1, "Install what Debian calls libcairo2-dev")
     assert_fails(run("--show"), 1, "the window module cannot be loaded")
 
 
