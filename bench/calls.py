@@ -44,16 +44,10 @@ def _load(path: str) -> tuple[fovea.CompiledModel, Array]:
     return compiled, np.ones(compiled.input().shape, np.float32)
 
 
-def call(path: str, form: str, count: int) -> Task:
+def call(path: str, form: str) -> Task:
     (compiled, x), once = _load(path), FORMS[form]
     request = compiled.create_infer_request()
-
-    def run(_: int) -> list[Array]:
-        for _ in range(count - 1):
-            once(compiled, request, x)
-        return [once(compiled, request, x)]
-
-    return Task(run)
+    return Task(lambda _: [once(compiled, request, x)])
 
 
 def side_by_side(path: str, threads: int, count: int) -> Task:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from bench.workshop import Workshop
 
 MOST_MICROSECONDS, LEAST_GAIN = 20, 1.8
+IN_A_RUN = 40  # inferences, which the threads divide among them
 SHARING = ["compiled(x)[0]", "request.infer([x], share_inputs=True)[0]"]
 COPYING = ["request.infer(x)[0]", 'request.infer({"x": x})["y"]']
 
@@ -54,9 +55,7 @@ def race(
     model, result = build / f"bench/call-{kind}.onnx", Result(kind)
     referee.expect(Job("bench.calls:save", {"kind": kind, "path": model}))
     entries = [
-        Entry(
-            name, Job(f"bench.calls:{function}", {"path": model, "count": count} | more), all_ones
-        )
+        Entry(name, Job(f"bench.calls:{function}", {"path": model} | more), all_ones)
         for name, (function, more) in jobs.items()
     ]
     with referee.line_up(entries, 1, result) as workers:
@@ -78,7 +77,7 @@ def calls(build: Path, referee: Referee) -> list[Result]:
         jobs: dict[str, tuple[str, dict[str, object]]] = {
             name: ("call", {"form": form}) for name, form in names.items()
         }
-        results.append(result := race(build, referee, kind, 200, jobs, {"C": 1}))
+        results.append(result := race(build, referee, kind, 1, jobs, {"C": 1}))
         in_c = np.array(result.times["C"]) * 1e6
         for name in (name for name in names if name in result.times):
             more = statistics.median(np.array(result.times[name]) * 1e6 - in_c)
@@ -95,9 +94,10 @@ def calls(build: Path, referee: Referee) -> list[Result]:
 def threads(build: Path, referee: Referee) -> Result:
     print_head("Two threads with a request each", ["From", "One, ms", "Gain from two", "Target"])
     jobs: dict[str, tuple[str, dict[str, object]]] = {
-        f"{FOVEA} {count}": ("side_by_side", {"threads": count}) for count in (1, 2)
+        f"{FOVEA} {count}": ("side_by_side", {"threads": count, "count": IN_A_RUN})
+        for count in (1, 2)
     }
-    result = race(build, referee, "network", 40, jobs, {"C 1": 1, "C 2": 2})
+    result = race(build, referee, "network", IN_A_RUN, jobs, {"C 1": 1, "C 2": 2})
     for title, name, target in (("Python", FOVEA, LEAST_GAIN), ("C", "C", None)):
         gain = result.ratio(f"{name} 2", [f"{name} 1"])
         print_row(
