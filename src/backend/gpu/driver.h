@@ -71,8 +71,8 @@ typedef struct fv_gpu_driver {
     fv_status (*launch)(fv_gpu_queue *queue, const fv_gpu_launch *launch);
     fv_status (*finish)(fv_gpu_queue *queue);
 
-    /* Optional. Between the first two, launches and products are recorded and not run. Each begin
-     * is followed by an end, also after a failure. */
+    /* Optional. Between the first two, launches and products are recorded and not run. A begin
+     * that succeeds is followed by an end on the same thread, also after a failure between. */
     fv_status (*begin_recording)(fv_gpu_queue *queue);
     fv_status (*end_recording)(fv_gpu_queue *queue, fv_gpu_recording **recording);
     fv_status (*replay)(fv_gpu_queue *queue, fv_gpu_recording *recording);

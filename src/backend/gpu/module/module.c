@@ -43,7 +43,7 @@ fv_status fv_gpu_load_library(const char *const *files, const fv_gpu_symbol *sym
     return FV_OK;
 }
 
-static const fv_gpu_driver *const drivers[] = {&fv_opencl_driver, NULL};
+static const fv_gpu_driver *const drivers[] = {&fv_cuda_driver, &fv_opencl_driver, NULL};
 
 __attribute__((visibility("default")))
 const fv_gpu_module fv_module_table = {FV_GPU_MODULE_VERSION, start, drivers};
