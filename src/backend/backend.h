@@ -16,6 +16,8 @@ typedef enum fv_layout {
     FV_LAYOUT_COUNT
 } fv_layout;
 
+enum { FV_KERNEL_INPUTS = 5 };
+
 /* A step while it is being planned. */
 typedef struct fv_setup {
     const fv_call *call; /* with the strides that runs will have; only constants have data */
@@ -32,9 +34,9 @@ typedef struct fv_setup {
     size_t scratch_size; /* the shape rule's to begin with; on a GPU, 0 */
 
     const fv_gpu *gpu;
+    /* How far the operands lie from the start of their aligned buffers, in bytes. */
+    int64_t input_offsets[FV_KERNEL_INPUTS], output_offset;
 } fv_setup;
-
-enum { FV_KERNEL_INPUTS = 5 };
 
 /* Some rows of one item of a feature map. */
 typedef struct fv_band {

@@ -57,6 +57,9 @@ static fv_status prepare_step(fv_plan *plan, fv_target *target, fv_step *step, f
                       NULL,
                       step->side == FV_ON_HOST ? step->scratch_size : 0,
                       &target->device.gpu};
+    for (size_t i = 0; i < step->input_count && i < FV_KERNEL_INPUTS; i++)
+        setup.input_offsets[i] = step->operands[i].offset;
+    setup.output_offset = step->operands[step->input_count].offset;
     if (step->kernel && step->kernel->prepare)
         FV_TRY(step->kernel->prepare(&setup));
     step->state = setup.state;

@@ -1,6 +1,7 @@
 /* The process's list of GPUs. It is made on first use, and a device is opened when first chosen. */
 #include "backend/gpu/gpu.h"
 
+#include "backend/gpu/libraries.h"
 #include "base/checked.h"
 #include "base/module.h"
 #include "base/text.h"
@@ -195,7 +196,10 @@ static fv_status read_opt_ins(fv_gpu *gpu)
             return FV_FAIL(FV_ERROR_ARGUMENT, "FOVEA_CUDA takes libraries and graphs, not '%.*s'",
                            (int)length, words);
     }
-    return FV_OK;
+    fv_status status = gpu->uses_libraries ? gpu->driver->libraries->load() : FV_OK;
+    if (status)
+        fv_error_prefix("FOVEA_CUDA asks for libraries");
+    return status;
 }
 
 fv_status fv_gpu_open(const char *name, fv_gpu *gpu)

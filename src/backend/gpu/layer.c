@@ -1,6 +1,7 @@
 /* From a layer to jobs of gemm or grouped. */
 #include "backend/gpu/layer.h"
 
+#include "backend/gpu/library.h"
 #include "base/checked.h"
 
 _Static_assert((int)FV_GPU_GELU_TANH == FV_ACTIVATION_GELU_TANH &&
@@ -116,6 +117,10 @@ fv_status fv_gpu_plan_grouped(fv_setup *setup, fv_gpu_problem *problem, bool tra
 
 fv_status fv_gpu_plan_layer(fv_setup *setup, fv_gpu_problem *problem)
 {
+    bool taken, dense = fv_node_is(setup->call->node, "fovea.FusedDense");
+    FV_TRY((dense ? fv_gpu_offer_dense : fv_gpu_offer_convolution)(setup, problem, &taken));
+    if (taken)
+        return FV_OK;
     const fv_shape order =
         FV_SHAPE(FV_GPU_GROUP, FV_GPU_TAP_ROW, FV_GPU_TAP_COLUMN, FV_GPU_CHANNEL, FV_GPU_FILTER);
     FV_TRY(fv_gpu_arrange_weights(setup, &order, problem));

@@ -14,6 +14,7 @@ typedef struct fv_gpu_problem {
     /* Input 1 along the five axes above, from its element `first_weight` on. */
     fv_view weights;
     int64_t first_weight;
+    int headroom_bits; /* by which weights that are packed in f16 stay under 1 */
 } fv_gpu_problem;
 
 /* Of three or four axes, with adjacent channels. NULL gives zeros. */
@@ -33,6 +34,9 @@ bool fv_gpu_has_small_groups(const fv_gpu_layer *layer);
 
 /* Chooses the tile, and sets the job's `in_fours`. */
 fv_status fv_gpu_add_gemm(fv_setup *setup, fv_gpu_gemm *job, const fv_gpu_argument *arguments);
+
+/* The type that fv_gpu_arrange_weights will give them. */
+fv_type fv_gpu_weight_type(const fv_setup *setup, const fv_gpu_problem *problem);
 
 /* Gives the problem's arguments its weights, dense and with their axes in this order. Constant ones
  * are packed once for the engine, perhaps in f16 with a new scale; others by a job in each run. */

@@ -1,6 +1,6 @@
 /* Dense layers, and products of two computed matrices. Both are 1x1 layers whose pixels are rows.
  */
-#include "backend/gpu/layer.h"
+#include "backend/gpu/library.h"
 
 /* The length or the stride of the axis that lies `back` before the last. */
 static int length_before_last(const fv_view *view, int back)
@@ -86,7 +86,9 @@ static fv_status prepare_matmul(fv_setup *setup)
     fv_gpu_argument arguments[FV_GPU_OPERANDS] = {
         fv_gpu_input(setup, 0),
         fv_gpu_input(setup, 1), [FV_GPU_LAYER_OUTPUT] = fv_gpu_output(setup)};
-    return fv_gpu_add_gemm(setup, &job, arguments);
+    bool taken;
+    FV_TRY(fv_gpu_offer_matmul(setup, &job, arguments, &taken));
+    return taken ? FV_OK : fv_gpu_add_gemm(setup, &job, arguments);
 }
 
 const fv_kernel fv_gpu_dense = {

@@ -14,6 +14,7 @@ typedef struct packing {
     float *factors;       /* for f16: the scale that takes its place */
     size_t factors_offset;
     fv_threads *threads;
+    int headroom_bits;
 } packing;
 
 static fv_view in_order(fv_type type, const fv_shape *shape, const fv_shape *order)
@@ -57,7 +58,7 @@ static void pack_block(void *context, int64_t number, size_t worker)
     double gains[FILTERS_TOGETHER];
     for (int64_t i = 0; i < count; i++) {
         fv_view filter = filter_of(&job->source, group, first + i);
-        gains[i] = job->factors ? ldexp(1, -exponent_of(&filter)) : 1;
+        gains[i] = job->factors ? ldexp(1, -exponent_of(&filter) - job->headroom_bits) : 1;
         int64_t own = group * filters + first + i;
         if (job->factors)
             job->factors[own] =
@@ -89,18 +90,30 @@ static void pack(const void *context, void *data)
                    pack_block, &job);
 }
 
+fv_type fv_gpu_weight_type(const fv_setup *setup, const fv_gpu_problem *problem)
+{
+    const fv_node *node = setup->call->node;
+    if (!node->inputs[FV_FUSED_WEIGHTS]->constant)
+        return problem->weights.type;
+    bool scaled = problem->arguments[FV_GPU_LAYER_SCALE].type != FV_TYPE_UNKNOWN;
+    /* The same layers as on the CPU stay f32. */
+    bool halves = setup->weights->precision == FV_PRECISION_F16 &&
+                  (!scaled || node->inputs[FV_FUSED_SCALE]->constant) &&
+                  fv_view_count(&problem->weights) >= FV_LEAST_HALVED_WEIGHTS &&
+                  !fv_gpu_has_small_groups(&problem->layer);
+    return halves ? FV_TYPE_F16 : FV_TYPE_F32;
+}
+
 static fv_status pack_constant(fv_setup *setup, const fv_shape *order, fv_gpu_problem *problem)
 {
     const fv_node *node = setup->call->node;
     const fv_view *weights = &problem->weights;
     bool scaled = problem->arguments[FV_GPU_LAYER_SCALE].type != FV_TYPE_UNKNOWN;
     fv_tensor *scale = scaled ? node->inputs[FV_FUSED_SCALE]->constant : NULL;
-    /* The same layers as on the CPU stay f32. */
-    bool halves = setup->weights->precision == FV_PRECISION_F16 && (scale || !scaled) &&
-                  fv_view_count(weights) >= FV_LEAST_HALVED_WEIGHTS &&
-                  !fv_gpu_has_small_groups(&problem->layer);
+    bool halves = fv_gpu_weight_type(setup, problem) == FV_TYPE_F16;
     packing job = {*weights, in_order(halves ? FV_TYPE_F16 : FV_TYPE_F32, &weights->shape, order),
-                   scale ? fv_tensor_view(scale) : NULL, .threads = setup->threads};
+                   scale ? fv_tensor_view(scale) : NULL, .threads = setup->threads,
+                   problem->headroom_bits};
     job.source.data = (char *)setup->call->inputs[FV_FUSED_WEIGHTS].data +
                       fv_type_bytes(weights->type, problem->first_weight);
     size_t size = fv_view_bytes(&job.target);
@@ -113,13 +126,14 @@ static fv_status pack_constant(fv_setup *setup, const fv_shape *order, fv_gpu_pr
                          halves ? "gpu f16" : "gpu f32"};
     /* The shape follows from the constant's, these strides and the first weight. */
     const int64_t *strides = weights->strides;
-    const int64_t variant[] = {order->dims[0] * FV_MAX_RANK + order->dims[1],
-                               problem->first_weight,
-                               weights->shape.dims[FV_GPU_GROUP],
-                               strides[FV_GPU_FILTER],
-                               strides[FV_GPU_CHANNEL],
-                               strides[FV_GPU_TAP_ROW],
-                               strides[FV_GPU_TAP_COLUMN]};
+    const int64_t variant[] = {
+        (problem->headroom_bits * FV_MAX_RANK + order->dims[0]) * FV_MAX_RANK + order->dims[1],
+        problem->first_weight,
+        weights->shape.dims[FV_GPU_GROUP],
+        strides[FV_GPU_FILTER],
+        strides[FV_GPU_CHANNEL],
+        strides[FV_GPU_TAP_ROW],
+        strides[FV_GPU_TAP_COLUMN]};
     memcpy(key.variant, variant, sizeof key.variant);
     fv_gpu_memory *memory;
     FV_TRY(fv_weights_upload(setup->weights, &key, &(fv_packer){size, pack, &job}, setup->arena,
