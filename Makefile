@@ -11,6 +11,7 @@
 #   make test-slow         checks whole data sets and full-size networks
 #   make test-isa          checks that NEON and AVX-512 give the same bits, in emulation
 #   make test-install      installs the package from a wheel and from git, and uses it
+#   make test-cuda         compiles the kernels through NVRTC, and runs the CUDA driver on a fake card
 #   make test-torch        checks checkpoints and exports against PyTorch
 #   make test-tensorflow   checks the importer against TensorFlow
 #   make test-ray          checks fovea.ray on a local cluster
@@ -31,6 +32,7 @@ C_FILES = $(shell find include src cli python examples tests $(wildcard bench) -
 
 .PHONY: all python demo test test-build test-c test-python test-slow test-isa test-torch test-tensorflow bench
 .PHONY: test-ray test-install bench-python
+.PHONY: test-cuda
 .PHONY: install deb lint lint-setup $(LINTS) clean
 .NOTPARALLEL:
 
@@ -95,6 +97,14 @@ test-ray: python
 test-install: python
 	@scripts/install-python $(VENV) $(TEST_REQUIREMENTS)
 	$(VENV)/bin/python -m pytest -q tests/install
+
+test-cuda: all
+	@scripts/install-packages test
+	@scripts/install-python $(VENV) $(TEST_REQUIREMENTS)
+	@roots=$$(scripts/find-cuda $(BUILD)/venv-cuda) && \
+	    $(CONFIGURE) -DFOVEA_TESTS=ON -DFOVEA_CUDA_ROOTS="$$roots" && \
+	    cmake --build $(BUILD) --target cuda_tests && \
+	    CUDA_HOME="$${roots%%;*}" $(PYTEST) -rP tests/gpu/cuda
 
 test-isa: test-build
 	@scripts/install-packages cross
