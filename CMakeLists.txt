@@ -38,7 +38,7 @@ endif()
 
 find_package(Threads REQUIRED)
 if(FOVEA_ENGINE_ONLY)
-  # A model holds a recipe, whose readers need libraries. The checks never call them.
+  # What the checks never call may need libraries. tests/kernels/absent.c refuses the rest.
   add_compile_options(-ffunction-sections -fdata-sections)
   add_link_options(-Wl,--gc-sections)
   add_subdirectory(src)

@@ -9,8 +9,6 @@
 #include <string.h>
 #include <yaml.h>
 
-#define SEPARATORS " \t\r\n,;|[]()\""
-
 /* OpenCV's sample program can save every corner of every view, which takes far less. */
 enum { MAX_FILE_BYTES = 4 << 20, MAX_DEPTH = 32, FLAW_LENGTH = 24 };
 
@@ -19,20 +17,6 @@ typedef struct reader {
     fv_calibration *calibration;
     bool skipping; /* the values of a key that only describes the latest entry */
 } reader;
-
-const char *fv_entry_add_numbers(fv_entry *entry, const char *text)
-{
-    for (;; entry->count++) {
-        text += strspn(text, SEPARATORS);
-        const char *end = text;
-        double number;
-        if (!fv_parse_real(&end, &number) || !strchr(SEPARATORS "@#", *end))
-            return text;
-        if (entry->count < FV_ENTRY_NUMBERS)
-            entry->numbers[entry->count] = number;
-        text = end;
-    }
-}
 
 static fv_status add_key(reader *self, const char *name, size_t line)
 {
@@ -62,7 +46,7 @@ static fv_status add_value(reader *self, const char *text)
     const char *rest = fv_entry_add_numbers(entry, text);
     if (!*rest || *rest == '#')
         return FV_OK;
-    size_t length = strcspn(rest, SEPARATORS);
+    size_t length = strcspn(rest, FV_ENTRY_SEPARATORS);
     length = fv_utf8_prefix(rest, length < FLAW_LENGTH ? length : FLAW_LENGTH);
     entry->flaw = fv_arena_substring(self->arena, rest, length);
     return entry->flaw ? FV_OK : FV_ERROR_MEMORY;
@@ -73,7 +57,7 @@ static fv_status add_value(reader *self, const char *text)
 /* A line of numbers goes on with the entry above it, as the rows of a matrix do. */
 static fv_status read_line(reader *self, const fv_line *line)
 {
-    char *text = line->text + strspn(line->text, SEPARATORS);
+    char *text = line->text + strspn(line->text, FV_ENTRY_SEPARATORS);
     if (!*text || *text == '#')
         return FV_OK;
     fv_entry probe = {0};
@@ -83,8 +67,8 @@ static fv_status read_line(reader *self, const fv_line *line)
             FV_TRY(add_key(self, "", line->number));
         return add_value(self, text);
     }
-    char *end = text + strcspn(text, SEPARATORS ":=");
-    const char *values = end + strspn(end, SEPARATORS ":=");
+    char *end = text + strcspn(text, FV_ENTRY_SEPARATORS ":=");
+    const char *values = end + strspn(end, FV_ENTRY_SEPARATORS ":=");
     *end = '\0';
     FV_TRY(add_key(self, text, line->number));
     return add_value(self, values);

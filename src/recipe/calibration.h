@@ -4,6 +4,8 @@
 
 #include "base/arena.h"
 
+#define FV_ENTRY_SEPARATORS " \t\r\n,;|[]()\""
+
 enum { FV_ENTRY_NUMBERS = 14 }; /* as many as OpenCV's largest model of a lens has */
 
 /* A matrix, a vector or a single number. Its `rows`, `cols` and the like are left out. */
