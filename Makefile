@@ -12,6 +12,7 @@
 #   make test-isa          checks that NEON and AVX-512 give the same bits, in emulation
 #   make test-install      installs the package from a wheel and from git, and uses it
 #   make test-cuda         compiles the kernels through NVRTC, and runs the CUDA driver on a fake card
+#   make gpu-check         checks and times a GPU, and installs nothing; DEVICE= chooses one
 #   make test-torch        checks checkpoints and exports against PyTorch
 #   make test-tensorflow   checks the importer against TensorFlow
 #   make test-ray          checks fovea.ray on a local cluster
@@ -27,7 +28,7 @@ CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 PYTEST = FOVEA_BUILD="$(abspath $(BUILD))" $(VENV)/bin/python -m pytest -q -n auto --dist loadfile
 TEST_REQUIREMENTS = tests/requirements.txt tests/requirements-alone.txt
 LINTS = lint-format lint-layers lint-tidy lint-ruff lint-mypy
-PYTHON_SOURCES = $(shell find scripts $(wildcard bench python) examples -name '*.py')
+PYTHON_SOURCES = $(shell find scripts $(wildcard bench python) examples tests/gpu/check -name '*.py')
 C_FILES = $(shell find include src cli python examples tests $(wildcard bench) -name '*.[ch]' -o -name '*.cl')
 
 .PHONY: all python demo test test-build test-c test-python test-slow test-isa test-torch test-tensorflow bench
@@ -109,6 +110,10 @@ test-cuda: all
 test-isa: test-build
 	@scripts/install-packages cross
 	@scripts/check-instruction-sets $(BUILD)
+
+.PHONY: gpu-check
+gpu-check:
+	@scripts/gpu-check $(BUILD)/gpu-check $(DEVICE)
 
 # TORCH_PYTHON names a Python that already has torchvision and onnx.
 bench: python

@@ -16,6 +16,11 @@ void check_lines(void);
 void check_elements(void);
 void check_moves(void);
 
+/* predictors.c */
+void check_pictures(void);
+void check_detectors(void);
+
+void check_sieves(void);
 void check_networks(void);
 void check_memory(void);
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "program.h"
 #include "spy.h"
 #include "tally.h"
 #include "trial.h"
@@ -11,10 +12,9 @@
 #include <getopt.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { GRAPHS = 1, LIBRARIES = 2, BOTH = 4 };
+enum { GRAPHS = 1 << WITH_GRAPHS, LIBRARIES = 1 << WITH_LIBRARIES, BOTH = 1 << WITH_BOTH };
 
 /* The CPU's cases are the most and the least to the point, so they are the first to be left out. */
 static const struct group {
@@ -24,6 +24,9 @@ static const struct group {
 } groups[] = {
     {"networks", check_networks, GRAPHS | LIBRARIES | BOTH},
     {"memory", check_memory, GRAPHS | LIBRARIES},
+    {"pictures", check_pictures, GRAPHS},
+    {"sieves", check_sieves},
+    {"detectors", check_detectors, GRAPHS},
     {"tiles", check_tiles},
     {"convolutions", check_convolutions, GRAPHS | LIBRARIES | BOTH},
     {"products", check_products, LIBRARIES | BOTH},
@@ -35,11 +38,6 @@ static const struct group {
     {"moves", check_moves, GRAPHS},
     {"layers", check_shared_layers},
 };
-
-static const struct opt_in {
-    const char *words; /* for FOVEA_CUDA */
-    unsigned bit;
-} opt_ins[] = {{"graphs", GRAPHS}, {"libraries", LIBRARIES}, {"graphs,libraries", BOTH}};
 
 static const char usage[] =
     "usage: check_gpu [--device NAME] [--only TEXT] [--every N] [--seconds S] [--verbose]\n"
@@ -55,7 +53,16 @@ static void check_programs(void)
 {
     for (fv_gpu_program program = 0; program < FV_GPU_PROGRAM_COUNT; program++)
         if (case_begin("%s", fv_gpu_facts_of(program)->name))
-            case_end(spy_check_launched(program));
+            case_end(spy_launches(program) ? FV_OK : FV_FAIL(FV_ERROR_NOT_FOUND, "no case ran it"));
+}
+
+static void check_libraries(void)
+{
+    static const char *const names[] = {"cudnn", "cublaslt"};
+    for (size_t i = 0; i < FV_COUNT_OF(names); i++)
+        if (case_begin("%s", names[i]))
+            case_end(trial_layers_in(names[i]) ? FV_OK
+                                               : FV_FAIL(FV_ERROR_NOT_FOUND, "it took no layer"));
 }
 
 static void check_group(const char *name, void (*check)(void), counts *total)
@@ -65,29 +72,21 @@ static void check_group(const char *name, void (*check)(void), counts *total)
     group_end(total);
 }
 
-static void check_opt_in(const char *device, const struct opt_in *opt_in, counts *total)
+static void check_opt_in(opt_in which, counts *total)
 {
-    setenv("FOVEA_CUDA", opt_in->words, 1);
-    if (fv_device_check(device) == FV_ERROR_NOT_FOUND) {
-        printf("with %s: left out, as %s\n", opt_in->words, fv_last_error());
-        return;
-    }
     for (const struct group *group = groups; group < groups + FV_COUNT_OF(groups); group++) {
         fv_phrase name = {""};
-        fv_phrase_append(&name, "%s with %s", group->name, opt_in->words);
-        if (group->opt_ins & opt_in->bit)
+        fv_phrase_append(&name, "%s with %s", group->name, opt_in_words(which));
+        if (group->opt_ins >> which & 1)
             check_group(name.text, group->check, total);
     }
 }
 
 static int check_device(const char *device, const selection *wanted)
 {
-    unsetenv("FOVEA_CUDA");
     fv_gpu gpu;
-    if (fv_gpu_open(device, &gpu)) {
-        (void)fprintf(stderr, "check_gpu: %s\n", fv_last_error());
+    if (!open_plainly(device, &gpu))
         return 1;
-    }
     printf("Conformance of %s\n", gpu.description);
     trial_use_device(device);
     tally_select(wanted);
@@ -95,13 +94,18 @@ static int check_device(const char *device, const selection *wanted)
     counts plain = {0}, opted = {0};
     for (size_t i = 0; i < FV_COUNT_OF(groups); i++)
         check_group(groups[i].name, groups[i].check, &plain);
-    if (!*wanted->text && wanted->every == 1 && !plain.left_out)
+    bool wants_all = !*wanted->text && wanted->every == 1;
+    if (wants_all && !plain.left_out)
         check_group("programs reached", check_programs, &plain);
-    bool is_cuda = strcmp(gpu.driver->name, "cuda") == 0;
-    for (size_t i = 0; is_cuda && i < FV_COUNT_OF(opt_ins); i++)
-        check_opt_in(device, &opt_ins[i], &opted);
+    for (opt_in which = WITH_GRAPHS; which < OPT_INS; which++) {
+        if (!opt_into(device, which))
+            continue;
+        check_opt_in(which, &opted);
+        if (which == WITH_LIBRARIES && wants_all && !opted.left_out)
+            check_group("libraries reached", check_libraries, &opted);
+    }
 
-    if (is_cuda)
+    if (opted.passed || opted.failed || opted.left_out)
         print_counts("in all, with opt-ins", opted);
     print_counts("in all", plain);
     return plain.failed || opted.failed || !(plain.passed + opted.passed);
@@ -128,11 +132,6 @@ static int list_devices(void)
                       fv_device_check(driver) ? fv_last_error() : "it offers only the CPU");
     }
     return 1;
-}
-
-static bool read_positive(const char *text, double *number)
-{
-    return fv_parse_real(&text, number) && !*text && *number >= 1 && *number <= 1e9;
 }
 
 int main(int argc, char **argv)

@@ -11,23 +11,23 @@ static fv_gpu_driver spy;
 static struct {
     pthread_mutex_t lock;
     const fv_gpu_function *functions[FV_GPU_PROGRAM_COUNT];
-    size_t count;
+    long counts[FV_GPU_PROGRAM_COUNT];
 } launched = {PTHREAD_MUTEX_INITIALIZER};
 
-static bool was_launched(const fv_gpu_function *function)
+/* Each function takes the first place that is free. */
+static long *count_of(const fv_gpu_function *function)
 {
-    for (size_t i = 0; i < launched.count; i++)
-        if (launched.functions[i] == function)
-            return true;
-    return false;
+    size_t place = 0;
+    while (launched.functions[place] && launched.functions[place] != function)
+        place++;
+    launched.functions[place] = function;
+    return &launched.counts[place];
 }
 
 static fv_status launch(fv_gpu_queue *queue, const fv_gpu_launch *what)
 {
-    spied.launches++;
     pthread_mutex_lock(&launched.lock);
-    if (!was_launched(what->function) && launched.count < FV_GPU_PROGRAM_COUNT)
-        launched.functions[launched.count++] = what->function;
+    ++*count_of(what->function);
     pthread_mutex_unlock(&launched.lock);
     return real.driver->launch(queue, what);
 }
@@ -69,10 +69,13 @@ void spy_watch(fv_gpu *gpu)
     gpu->driver = &spy;
 }
 
-fv_status spy_check_launched(fv_gpu_program program)
+long spy_launches(fv_gpu_program program)
 {
-    fv_gpu_function *function = NULL;
-    if (real.driver)
-        FV_TRY(fv_gpu_function_of(&real, program, &function));
-    return was_launched(function) ? FV_OK : FV_FAIL(FV_ERROR_NOT_FOUND, "no case has launched it");
+    fv_gpu_function *function;
+    if (!real.driver || fv_gpu_function_of(&real, program, &function))
+        return 0;
+    pthread_mutex_lock(&launched.lock);
+    long count = *count_of(function);
+    pthread_mutex_unlock(&launched.lock);
+    return count;
 }

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 typedef struct sightings {
-    atomic_long launches, replays;
+    atomic_long replays;
     atomic_long allocations, releases;
     atomic_long refused_allocation; /* fails when `allocations` has come to this; -1 for none */
 } sightings;
@@ -17,7 +17,7 @@ extern sightings spied;
 /* All GPUs that are watched must have the same driver. */
 void spy_watch(fv_gpu *gpu);
 
-/* Fails unless a GPU that was watched has launched the program. */
-fv_status spy_check_launched(fv_gpu_program program);
+/* How often the GPUs that are watched have launched the program. */
+long spy_launches(fv_gpu_program program);
 
 #endif

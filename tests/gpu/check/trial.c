@@ -5,13 +5,10 @@
 #include "close.h"
 #include "engine/engine.h"
 #include "fills.h"
-#include "model/model.h"
+#include "program.h"
 #include "spy.h"
 
 #include <string.h>
-
-/* Rounding to f16 moves a number by at most this share of it. */
-static const double half_rounding = 0x1p-11;
 
 /* A vendor's library rounds a layer's sums to f16 before they are scaled and activated, and the
  * sums may be several times the largest result. */
@@ -20,6 +17,11 @@ enum { LIBRARY_ROUNDINGS = 8 };
 static const char passes_that_rewrite[] = "dequantise,widen,transposes,simplify,lower,fuse";
 
 static const char *device;
+
+static struct {
+    const char *name;
+    atomic_long layers;
+} libraries[] = {{"cudnn"}, {"cublaslt"}};
 
 void trial_use_device(const char *name)
 {
@@ -36,36 +38,11 @@ static fv_gpu *gpu_of(const fv_request *request)
     return &request->engine->planner.target.device.gpu;
 }
 
-static fv_status open_request(const fv_model *model, const fv_engine_options *options,
-                              fv_request **request)
-{
-    fv_engine *engine;
-    FV_TRY(fv_engine_create(model, options, &engine));
-    fv_status status = fv_request_create(engine, request);
-    fv_engine_free(engine);
-    return status;
-}
-
 fv_status trial_open(const trial *how, const fv_model *model, fv_request **request)
 {
-    fv_engine_options options;
-    fv_engine_options_init(&options, sizeof options);
-    options.device = device;
-    options.thread_count = 1;
-    options.precision = how->precision;
+    fv_engine_options options = options_for(device, how->precision, 1);
     options.skip_passes = how->kernel ? passes_that_rewrite : NULL;
-    int64_t any[FV_MAX_RANK];
-    for (size_t axis = 0; axis < FV_MAX_RANK; axis++)
-        any[axis] = FV_DIM_ANY;
-
-    fv_model *loose = NULL;
-    fv_status status = fv_model_clone(model, &loose);
-    if (!status)
-        status = fv_model_set_input_shape(loose, 0, any, fv_model_input(model, 0)->rank);
-    if (!status)
-        status = open_request(loose, &options, request);
-    fv_model_free(loose);
-    FV_TRY(status);
+    FV_TRY(open_for_any_size(model, &options, request));
     spy_watch(gpu_of(*request));
     if (how->compute_units)
         gpu_of(*request)->compute_units = how->compute_units;
@@ -95,10 +72,7 @@ fv_status example_make(const fv_model *model, uint64_t seed, fv_precision precis
                       .output_count = fv_model_output_count(model)};
     if (made->input_count > MOST_PORTS || made->output_count > MOST_PORTS)
         return FV_FAIL(FV_ERROR_LIMIT, "the case has too many inputs or outputs");
-    fv_engine_options options;
-    fv_engine_options_init(&options, sizeof options);
-    options.device = "reference";
-    options.thread_count = 1;
+    fv_engine_options options = options_for("reference", FV_PRECISION_F32, 1);
     fv_request *reference;
     FV_TRY(open_request(model, &options, &reference));
     fv_status status = fill_example(reference, seed, precision, made);
@@ -118,10 +92,25 @@ static bool begins_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+/* NULL if the kernel is one of our own. */
+static atomic_long *count_of_library(const char *kernel)
+{
+    for (size_t i = 0; i < FV_COUNT_OF(libraries); i++)
+        if (strstr(kernel, libraries[i].name))
+            return &libraries[i].layers;
+    return NULL;
+}
+
+long trial_layers_in(const char *library)
+{
+    const atomic_long *count = count_of_library(library);
+    return count ? *count : 0;
+}
+
 static fv_status check_kernel(const trial *how, const fv_gpu *gpu, const fv_layer *layer)
 {
-    bool may_be_replaced = gpu->uses_libraries && layer->multiply_adds;
-    if (!may_be_replaced && !begins_with(layer->kernel, how->kernel))
+    bool is_replaced = gpu->uses_libraries && count_of_library(layer->kernel);
+    if (!is_replaced && !begins_with(layer->kernel, how->kernel))
         return FV_FAIL(FV_ERROR_UNSUPPORTED, "it ran as %s, not as %s", layer->kernel, how->kernel);
     if (how->stores_halves && layer->type != FV_TYPE_F16)
         return FV_FAIL(FV_ERROR_UNSUPPORTED, "it gave %s, not f16", fv_type_name(layer->type));
@@ -136,6 +125,8 @@ static fv_status check_layers(const trial *how, const fv_request *request)
         if (strcmp(layer->operation, "Copy") == 0 || strcmp(layer->kernel, "transfer") == 0)
             continue;
         ++*(layer->on_gpu ? &gpu_layers : &host_layers);
+        if (count_of_library(layer->kernel))
+            ++*count_of_library(layer->kernel);
         if (layer->on_gpu && strcmp(layer->name, CASE_NODE) == 0)
             tested = layer;
     }
@@ -149,7 +140,7 @@ static fv_status check_layers(const trial *how, const fv_request *request)
 static double tolerance_of(const trial *how, const fv_gpu *gpu)
 {
     int roundings = how->roundings + (gpu->uses_libraries ? LIBRARY_ROUNDINGS : 0);
-    return SINGLE_TOLERANCE + (how->precision == FV_PRECISION_F16 ? roundings * half_rounding : 0);
+    return SINGLE_TOLERANCE + (how->precision == FV_PRECISION_F16 ? roundings * HALF_ROUNDING : 0);
 }
 
 fv_status trial_check(const trial *how, const example *given, fv_request *request)

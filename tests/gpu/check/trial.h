@@ -32,6 +32,9 @@ typedef struct example {
 void trial_use_device(const char *name);
 const char *trial_device(void);
 
+/* How many of the layers that were checked so far ran in this library: "cudnn" or "cublaslt". */
+long trial_layers_in(const char *library);
+
 /* An engine that the spy watches. It has planned nothing, and its first input takes any sizes. */
 fv_status trial_open(const trial *how, const fv_model *model, fv_request **request);
 
