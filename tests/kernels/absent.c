@@ -9,6 +9,7 @@
 
 /* These have the parameters of the real ones, and no use for them. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
 
 static fv_status refuse(const char *library)
 {
@@ -94,3 +95,5 @@ const char *fv_priors_with(int64_t count, fv_size size)
 {
     return NULL;
 }
+
+/* NOLINTEND(misc-unused-parameters) */
