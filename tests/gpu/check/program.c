@@ -31,7 +31,7 @@ bool opt_into(const char *device, opt_in which)
     /* Any other failure is a fault, which the engines will report. */
     if (fv_gpu_open(device, &gpu) != FV_ERROR_NOT_FOUND)
         return true;
-    printf("FOVEA_CUDA=%s is left out: %s\n", opt_in_words(which), fv_last_error());
+    printf("with %s: left out, as %s\n", opt_in_words(which), fv_last_error());
     return false;
 }
 
