@@ -8,12 +8,12 @@ from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
 
-from fovea import _recipe
+from fovea import _devices, _recipe
 from fovea._arrays import Array
 from fovea._calls import PathLike, Pointer, c_string, create, interruptible, options, text
 from fovea._errors import ArgumentError, warn
 from fovea._guard import Guard
-from fovea._model_files import read_model, write_model
+from fovea._model import Model
 from fovea._native import lib
 from fovea._options import choose, counted
 from fovea._pictures import (
@@ -24,9 +24,10 @@ from fovea._pictures import (
     decode,
     image_options,
 )
+from fovea._read_model import read
 from fovea._results import TASK_NAMES, TASKS, Results, column_for_c, results_from
 from fovea._sources import ErrorHandler, Sources, is_collection, is_list, look_up
-from fovea._stored import unversioned, versioned
+from fovea._stored import model_bytes, unversioned, versioned
 from fovea._stream import Stream, origin_of
 from fovea._video import Video
 
@@ -38,16 +39,16 @@ _PRECISIONS = {"f32": lib.FV_PRECISION_F32, "f16": lib.FV_PRECISION_F16}
 class Predictor:
     """A model with its recipe, compiled for a device. Call it with a picture, or with many.
 
-    `model` is a file, a checkpoint folder, "hf:OWNER/NAME" or a file's bytes. `recipe` is a preset
-    or a JSON file, and any other keyword is one of a recipe's keys, such as `confidence=0.5`. What
-    is left open is guessed, and said to the logger "fovea".
+    `model` is a file, a checkpoint folder, "hf:OWNER/NAME", a file's bytes or a `Model`. `recipe`
+    is a preset or a JSON file, and any other keyword is one of a recipe's keys, such as
+    `confidence=0.5`. What is left open is guessed, and said to the logger "fovea".
 
     Threads may share a predictor: their calls take turns. A pickle holds the model and the recipe,
     and needs none of their files.
 
     Args:
         task: What is wanted. Without it the model decides; "embed" takes a classifier too.
-        device: "CPU", "GPU" or "REFERENCE", in any letter case.
+        device: "CPU", "GPU", "REFERENCE" or any other of `Core`'s, in any letter case.
         threads: One for each usable core by default.
         batch_size: The most pictures or boxes in one inference.
         max_results: For one picture. By default 5 classes, or 300 detections.
@@ -63,7 +64,7 @@ class Predictor:
 
     def __init__(
         self,
-        model: PathLike | bytes,
+        model: PathLike | bytes | Model,
         *,
         recipe: PathLike | None = None,
         task: Task | None = None,
@@ -81,7 +82,7 @@ class Predictor:
     ) -> None:
         choices = {
             "task": task,
-            "device": device,
+            "device": _devices.canonical(device),
             "threads": threads,
             "batch_size": batch_size,
             "max_results": max_results,
@@ -93,7 +94,9 @@ class Predictor:
         }
         settings = list(_recipe.settings_of(keys))
         given = _recipe.build(recipe, settings)
-        handle = read_model(model, weights)
+        if isinstance(model, Model) and weights is not None:
+            raise ArgumentError("weights are for a model that is still to be read")
+        handle = (model if isinstance(model, Model) else read(model, weights))._native()
         self._compile(text(lib.fv_model_name(handle)), handle, given, choices)
         in_force = lib.fv_predictor_recipe(self._guard.handle)
         self._preset, self._settings = _recipe.detach(recipe, settings, in_force)
@@ -205,12 +208,12 @@ class Predictor:
 
     def __repr__(self) -> str:
         keys = "".join(f", {key} {self._recipe[key]}" for key in ("head", "size"))
-        return f"<Predictor {self._name}: {self._task} on {self._choices['device'].upper()}{keys}>"
+        return f"<Predictor {self._name}: {self._task} on {self._choices['device']}{keys}>"
 
     def __getstate__(self) -> dict[str, Any]:
         state = {
             "name": self._name,
-            "model": write_model(self._model),
+            "model": model_bytes(self._model),
             "preset": self._preset,
             "settings": [tuple(setting) for setting in self._settings],
             "choices": self._choices,
@@ -223,7 +226,7 @@ class Predictor:
         self._preset = state["preset"]
         self._settings = [_recipe.Setting(*setting) for setting in state["settings"]]
         given = _recipe.build(self._preset, self._settings)
-        self._compile(state["name"], read_model(state["model"], None), given, state["choices"])
+        self._compile(state["name"], read(state["model"], None)._native(), given, state["choices"])
         for key, value in state["recipe"].items():
             if self._recipe.get(key, value) != value:
                 warn(
@@ -233,7 +236,7 @@ class Predictor:
 
 def _create_predictor(model: Pointer, recipe: Pointer, choices: dict[str, Any]) -> Pointer:
     threads, cache, task, most = (choices[k] for k in ("threads", "cache", "task", "max_results"))
-    strings = {"device": c_string(choices["device"].lower())}
+    strings = {"device": c_string(_devices.native_name(choices["device"]))}
     if cache is not None:
         strings["cache"] = c_string(cache)
     engine = options(

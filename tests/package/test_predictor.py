@@ -235,6 +235,16 @@ def test_options_and_keys_take_effect():
         predictor_for("depth", max_pixels=100)(encode(Image.fromarray(scene), "PNG"))
 
 
+def test_a_model_that_was_built_in_python():
+    x = fovea.ops.parameter([1, 3, HEIGHT, WIDTH], np.float32, name="x")
+    weights = np.array(scenes.NEARNESS, "f").reshape(1, 3, 1, 1)
+    model = fovea.Model(fovea.ops.convolution(x, weights, [1, 1], [0, 0], [0, 0], [1, 1]), [x])
+    predictor = fovea.Predictor(model, **scenes.TASKS["depth"][1])
+    assert_saw(pickle.loads(pickle.dumps(predictor))(PIXELS), PIXELS)
+    with pytest.raises(ValueError, match="still to be read"):
+        fovea.Predictor(model, weights="net.bin")
+
+
 def test_guesses_are_logged(tmp_path, caplog):
     with caplog.at_level(logging.INFO, "fovea"):
         predictor = fovea.Predictor(scenes.save_model("classify", tmp_path / "net.onnx"))

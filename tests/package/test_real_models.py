@@ -47,6 +47,15 @@ def test_yolox_detects_as_onnx_runtime(data):
         assert_allclose(results.boxes, boxes, atol=0.06)
 
 
+def test_a_darknet_model_from_bytes(data):
+    model = data / "models/darknet-yolo-fastest/yolo-fastest-1.1.cfg"
+    weights = model.with_suffix(".weights")
+    found = fovea.Predictor(model.read_bytes(), weights=weights.read_bytes())(data / PHOTO)
+    [expected] = expected_of(weights)["pictures"][PHOTO]
+    assert found.classes.tolist() == [expected["class"]]
+    assert_allclose(found.boxes, [expected["box"]], atol=0.06)
+
+
 def test_osnet_embeds_boxes_as_onnx_runtime(data):
     model = data / "models/onnx-reid/osnet_x0_25_msmt17.onnx"
     crops = json.loads((model.parent / "expected.json").read_text())["crops"]
