@@ -225,6 +225,7 @@ const command bench_command = {
     .max_operands = 1,
     .summary = "Measure a model's load time, latency and throughput",
     .example = "hf:microsoft/resnet-50 --threads 2 --seconds 10 --layers",
-    .options = {options, json_options, engine_options, random_weights_options, ALL_RECIPE_OPTIONS},
+    .options = {options, json_options, engine_options, random_weights_options, ALL_RECIPE_OPTIONS,
+                limit_options},
     .run = bench,
 };

@@ -64,6 +64,6 @@ const command classify_command = {
     .summary = "Name what each picture or frame shows",
     .example = "hf:microsoft/resnet-50 photo.jpg",
     .options = {options, json_options, picture_options, video_options, engine_options,
-                recipe_options, head_options},
+                recipe_options, head_options, limit_options},
     .run = classify,
 };

@@ -2,6 +2,7 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
+#include "limit_options.h"
 #include "session.h"
 
 typedef struct command {

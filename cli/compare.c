@@ -249,6 +249,7 @@ const command compare_command = {
     .max_operands = 2,
     .summary = "Check a model against the reference code, another model or expected values",
     .example = "yolov4.cfg yolov4.onnx --input street.jpg",
-    .options = {options, json_options, engine_options, random_weights_options, ALL_RECIPE_OPTIONS},
+    .options = {options, json_options, engine_options, random_weights_options, ALL_RECIPE_OPTIONS,
+                limit_options},
     .run = run,
 };

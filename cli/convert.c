@@ -182,6 +182,6 @@ const command convert_command = {
     .max_operands = 1,
     .summary = "Write a model as standard ONNX, with its recipe and labels",
     .example = "yolov4.cfg --labels coco.names -o yolov4.onnx",
-    .options = {options, json_options, random_weights_options, ALL_RECIPE_OPTIONS},
+    .options = {options, json_options, random_weights_options, ALL_RECIPE_OPTIONS, limit_options},
     .run = convert,
 };

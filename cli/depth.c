@@ -133,6 +133,6 @@ const command depth_command = {
     .summary = "Tell how far each pixel is",
     .example = "monodepth2.onnx street.jpg -o depth.npy --draw depth.jpg",
     .options = {map_options, show_options, options, json_options, picture_options, video_options,
-                engine_options, recipe_options, head_options, depth_options},
+                engine_options, recipe_options, head_options, depth_options, limit_options},
     .run = depth,
 };

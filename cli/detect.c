@@ -82,6 +82,6 @@ const command detect_command = {
     .example = "yolov4.cfg street.mp4 -o out.mp4",
     .options = {output_options, show_options, coco_options, options, json_options, picture_options,
                 video_options, engine_options, recipe_options, head_options, box_options,
-                tile_options},
+                tile_options, limit_options},
     .run = detect,
 };

@@ -91,6 +91,6 @@ const command doctor_command = {
     .max_operands = 2,
     .summary = "Find the recipe behind a training tensor, or replay a model's self-check",
     .example = "model.onnx photo.jpg --tensor input.npy",
-    .options = {options, json_options, engine_options, ALL_RECIPE_OPTIONS},
+    .options = {options, json_options, engine_options, ALL_RECIPE_OPTIONS, limit_options},
     .run = doctor,
 };

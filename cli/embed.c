@@ -195,6 +195,7 @@ const command embed_command = {
     .summary = "Turn each picture, or boxes in it, into a vector of features",
     .example = "osnet.onnx street.jpg --box 180,94,256,321 -o people.npy",
     .options = {options, given_box_options, embed_clip_options, json_options, picture_options,
-                video_options, engine_options, recipe_options, head_options, embedding_options},
+                video_options, engine_options, recipe_options, head_options, embedding_options,
+                limit_options},
     .run = embed,
 };

@@ -153,6 +153,6 @@ const command eval_classify_command = {
     .summary = "Measure a classifier's top-1 and top-5 accuracy",
     .example = "mobilenet.onnx images/ --truth labels.txt --recipe imagenet",
     .options = {options, json_options, picture_options, engine_options, recipe_options,
-                head_options},
+                head_options, limit_options},
     .run = evaluate,
 };

@@ -182,6 +182,6 @@ const command eval_detect_command = {
     .summary = "Measure a detector's average precision, as COCO, VOC or Darknet does",
     .example = "yolov4.cfg val2017/ --truth instances_val2017.json --plot curves.svg",
     .options = {options, json_options, picture_options, engine_options, recipe_options,
-                head_options, box_options, tile_options},
+                head_options, box_options, tile_options, limit_options},
     .run = evaluate,
 };

@@ -174,6 +174,6 @@ const command eval_segment_command = {
     .summary = "Measure a segmenter's mean IoU and pixel accuracy",
     .example = "deeplab.tflite JPEGImages/ --truth SegmentationClass/",
     .options = {options, json_options, picture_options, engine_options, recipe_options,
-                head_options, tile_options},
+                head_options, tile_options, limit_options},
     .run = evaluate,
 };

@@ -166,6 +166,7 @@ const command inspect_command = {
     .max_operands = 1,
     .summary = "Show a model's inputs, outputs, recipe, layers and cost",
     .example = "model.onnx --size 320x320",
-    .options = {json_options, engine_options, random_weights_options, ALL_RECIPE_OPTIONS},
+    .options = {json_options, engine_options, random_weights_options, ALL_RECIPE_OPTIONS,
+                limit_options},
     .run = inspect,
 };

@@ -75,6 +75,8 @@ static outcome start(const command *chosen, char **words)
     session work = {0};
     outcome result = parse_words(chosen, words, &operands);
     if (!result)
+        result = apply_limit_options();
+    if (!result)
         result = chosen->run(&work, operands);
     if (result == WRONG_USAGE)
         fprintf(stderr, "Usage: fovea %s %s [OPTION]...\n`fovea %s --help` says more.\n",

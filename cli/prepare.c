@@ -189,6 +189,7 @@ const command prepare_command = {
     .max_operands = SIZE_MAX,
     .summary = "Turn pictures into a network's input, and show what it will see",
     .example = "photos/ --recipe imagenet -o tensors --preview seen",
-    .options = {options, json_options, picture_options, video_options, recipe_options},
+    .options = {options, json_options, picture_options, video_options, recipe_options,
+                limit_options},
     .run = prepare,
 };

@@ -162,6 +162,6 @@ const command quantize_command = {
     .summary = "Write a model with 8-bit integers, calibrated and judged on pictures",
     .example = "hf:microsoft/resnet-50 photos/ -o resnet-50-int8.onnx",
     .options = {options, json_options, random_weights_options, recipe_options, head_options,
-                box_options, depth_options, embedding_options},
+                box_options, depth_options, embedding_options, limit_options},
     .run = quantize,
 };

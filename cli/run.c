@@ -146,6 +146,6 @@ const command run_command = {
     .max_operands = 1,
     .summary = "Run a model on NumPy files and save its outputs",
     .example = "model.onnx --input data=picture.npy -o outputs",
-    .options = {options, json_options, engine_options},
+    .options = {options, json_options, engine_options, limit_options},
     .run = run,
 };

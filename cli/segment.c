@@ -82,6 +82,6 @@ const command segment_command = {
     .summary = "Give each pixel a class",
     .example = "deeplabv3.tflite photo.jpg -o classes.png --draw overlay.jpg",
     .options = {map_options, show_options, json_options, picture_options, video_options,
-                engine_options, recipe_options, head_options, tile_options},
+                engine_options, recipe_options, head_options, tile_options, limit_options},
     .run = segment,
 };

@@ -291,6 +291,6 @@ const command track_command = {
     .example = "street.mp4 --detector yolox_nano.onnx --reid osnet.onnx -o out.mp4",
     .options = {track_model_options, options, track_output_options, show_options, json_options,
                 tracker_options, picture_options, video_options, engine_options, recipe_options,
-                head_options, box_options, tile_options},
+                head_options, box_options, tile_options, limit_options},
     .run = track,
 };

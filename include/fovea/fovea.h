@@ -17,6 +17,7 @@
 #include "fovea/draw.h"
 #include "fovea/engine.h"
 #include "fovea/image.h"
+#include "fovea/limits.h"
 #include "fovea/loader.h"
 #include "fovea/model.h"
 #include "fovea/openvino.h"

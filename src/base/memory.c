@@ -2,8 +2,10 @@
 #include "base/memory.h"
 
 #include "base/checked.h"
+#include "base/limits.h"
 #include "base/text.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,23 +14,47 @@
 
 enum { HUGE_PAGE = 2 << 20 };
 
-static void *out_of_memory(size_t count, size_t size)
+static size_t bytes_of(size_t count, size_t size)
 {
     size_t bytes;
-    if (!FV_MULTIPLY(count, size, &bytes))
-        bytes = SIZE_MAX;
-    fv_error_set("out of memory (%s bytes wanted)", fv_count_text(bytes).text);
+    return FV_MULTIPLY(count, size, &bytes) ? bytes : SIZE_MAX;
+}
+
+static void *out_of_memory(size_t count, size_t size)
+{
+    fv_error_set("out of memory (%s bytes wanted)", fv_count_text(bytes_of(count, size)).text);
     return NULL;
+}
+
+static bool is_over_budget(size_t count, size_t size)
+{
+    return fv_budget_check(FV_LIMIT_MEMORY_BYTES, bytes_of(count, size));
+}
+
+/* What a block, or NULL, counts for in the budget. */
+static int64_t cost_of(void *memory)
+{
+    return fv_budget_is_open() ? (int64_t)malloc_usable_size(memory) : 0;
+}
+
+static void *charge(void *memory)
+{
+    fv_budget_add(FV_LIMIT_MEMORY_BYTES, cost_of(memory));
+    return memory;
 }
 
 void *fv_allocate(size_t count, size_t size)
 {
+    if (is_over_budget(count, size))
+        return NULL;
     void *memory = calloc(count ? count : 1, size ? size : 1);
-    return memory ? memory : out_of_memory(count, size);
+    return memory ? charge(memory) : out_of_memory(count, size);
 }
 
 void *fv_allocate_aligned(size_t size)
 {
+    if (is_over_budget(1, size))
+        return NULL;
     bool huge = size >= HUGE_PAGE;
     void *memory = NULL;
     if (posix_memalign(&memory, huge ? HUGE_PAGE : FV_CACHE_LINE, size ? size : 1))
@@ -36,11 +62,12 @@ void *fv_allocate_aligned(size_t size)
     /* Only a hint. The last, partial page is left out, as it would take memory that nobody uses. */
     if (huge)
         (void)madvise(memory, size - size % HUGE_PAGE, MADV_HUGEPAGE);
-    return memory;
+    return charge(memory);
 }
 
 void fv_free(void *memory)
 {
+    fv_budget_add(FV_LIMIT_MEMORY_BYTES, -cost_of(memory));
     free(memory);
 }
 
@@ -51,11 +78,15 @@ void *fv_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
     size_t count = *capacity < 4 ? 8 : *capacity * 2;
     if (count < needed)
         count = needed;
+    if (is_over_budget(count, item_size))
+        return NULL;
+    int64_t old_cost = cost_of(items);
     void *moved = reallocarray(items, count, item_size);
     if (!moved)
         return out_of_memory(count, item_size);
     *capacity = count;
-    return moved;
+    fv_budget_add(FV_LIMIT_MEMORY_BYTES, -old_cost);
+    return charge(moved);
 }
 
 fv_status fv_reserve(void *address_of_items, size_t *capacity, size_t needed, size_t item_size)
@@ -82,7 +113,7 @@ char *fv_string_format(const char *format, ...)
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     if (length >= 0)
-        return text;
+        return charge(text);
     (void)FV_FAIL_MEMORY();
     return NULL;
 }

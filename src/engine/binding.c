@@ -116,26 +116,40 @@ static fv_status tensor_or_zeros(fv_binding *binding, const fv_port *port, fv_te
             shape.rank = (int)port->rank;
         for (size_t axis = 0; port->rank != FV_RANK_ANY && axis < port->rank; axis++)
             shape.dims[axis] = fv_max(port->dims[axis], 0);
-        FV_TRY(fv_tensor_zeros(port->type ? port->type : FV_TYPE_F32, &shape, &binding->tensor));
+        fv_status status =
+            fv_tensor_zeros(port->type ? port->type : FV_TYPE_F32, &shape, &binding->tensor);
+        if (status) {
+            fv_error_prefix("'%s'", port->name);
+            return status;
+        }
     }
     *tensor = binding->tensor;
     return FV_OK;
+}
+
+static fv_status hand_out(const fv_request *request, fv_binding *binding, const fv_port *port,
+                          fv_tensor **tensor)
+{
+    fv_status status = tensor_or_zeros(binding, port, tensor);
+    if (status)
+        fv_error_prefix("%s", request->engine->model->name);
+    return status;
 }
 
 fv_status fv_request_input(fv_request *request, size_t index, fv_tensor **tensor)
 {
     *tensor = NULL;
     FV_TRY(check_index("input", index, request->input_count));
-    return tensor_or_zeros(&request->bindings[index], fv_engine_input(request->engine, index),
-                           tensor);
+    return hand_out(request, &request->bindings[index], fv_engine_input(request->engine, index),
+                    tensor);
 }
 
 fv_status fv_request_output(fv_request *request, size_t index, fv_tensor **tensor)
 {
     *tensor = NULL;
     FV_TRY(check_index("output", index, request->output_count));
-    return tensor_or_zeros(&request->bindings[request->input_count + index],
-                           fv_engine_output(request->engine, index), tensor);
+    return hand_out(request, &request->bindings[request->input_count + index],
+                    fv_engine_output(request->engine, index), tensor);
 }
 
 static fv_status find_port(const fv_engine *engine, const char *name, bool *is_input, size_t *index)
@@ -227,7 +241,8 @@ fv_status fv_request_stage(fv_request *request)
 {
     for (size_t i = 0; i < request->output_count; i++) {
         size_t slot = request->input_count + i;
-        FV_TRY(fv_request_output(request, i, &request->dense[slot]));
+        FV_TRY(tensor_or_zeros(&request->bindings[slot], fv_engine_output(request->engine, i),
+                               &request->dense[slot]));
         if (!fv_tensor_is_dense(request->dense[slot]))
             FV_TRY(use_staging(&request->bindings[slot], &request->dense[slot]));
     }

@@ -3,6 +3,7 @@
 
 #include "base/cores.h"
 #include "base/float_mode.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/options.h"
 #include "graph/clone.h"
@@ -84,6 +85,10 @@ static fv_status plan_now(fv_engine *engine)
     fv_tensor *zeros;
     for (size_t i = 0; !status && i < request->input_count; i++)
         status = fv_request_input(request, i, &zeros);
+    /* Empty, so that they take memory only if the plan can be made. */
+    for (size_t i = 0; !status && i < request->output_count; i++)
+        status = fv_tensor_zeros(FV_TYPE_U8, &FV_SHAPE(0),
+                                 &request->bindings[request->input_count + i].tensor);
     if (!status)
         status = fv_request_prepare(request);
     fv_request_free(request);
@@ -118,7 +123,8 @@ fv_status fv_engine_create(const fv_model *model, const fv_engine_options *optio
         return FV_ERROR_MEMORY;
     created->references = 1;
     pthread_mutex_init(&created->planner.lock, NULL);
-    fv_status status = set_up(created, model, options);
+    fv_budget_open();
+    fv_status status = fv_budget_close(set_up(created, model, options));
     if (status)
         fv_engine_free(created);
     else

@@ -2,6 +2,7 @@
 #include "engine/plan.h"
 
 #include "base/checked.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "engine/chain.h"
 #include "graph/clone.h"
@@ -124,6 +125,8 @@ static fv_status build(fv_plan *plan, fv_target *target, const bool *keyed,
     FV_TRY(fv_plan_schedule(plan, target));
     FV_TRY(fv_plan_assign_offsets(plan, false, &plan->host.scratch_offset));
     FV_TRY(fv_plan_assign_offsets(plan, true, &plan->gpu.scratch_offset));
+    /* Before the weights are packed for a plan that no request could run. */
+    FV_TRY(fv_budget_check(FV_LIMIT_MEMORY_BYTES, plan->host.scratch_offset));
     plan->host.size = plan->host.scratch_offset;
     plan->gpu.size = plan->gpu.scratch_offset;
     return prepare_steps(plan, target);

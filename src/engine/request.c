@@ -2,6 +2,7 @@
 #include "engine/engine.h"
 
 #include "base/float_mode.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "model/model.h"
 
@@ -85,8 +86,10 @@ static fv_status advance(fv_request *request, bool runs)
     return !status && runs ? fv_request_deliver(request) : status;
 }
 
-static fv_status name_model(const fv_request *request, fv_status status)
+static fv_status advance_within_limits(fv_request *request, bool runs)
 {
+    fv_budget_open();
+    fv_status status = fv_budget_close(advance(request, runs));
     if (status)
         fv_error_prefix("%s", request->engine->model->name);
     return status;
@@ -94,13 +97,13 @@ static fv_status name_model(const fv_request *request, fv_status status)
 
 fv_status fv_request_prepare(fv_request *request)
 {
-    return name_model(request, advance(request, false));
+    return advance_within_limits(request, false);
 }
 
 fv_status fv_request_run(fv_request *request)
 {
     request->workspace.cancelled = false;
-    return name_model(request, advance(request, true));
+    return advance_within_limits(request, true);
 }
 
 void fv_request_cancel(fv_request *request)

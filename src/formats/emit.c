@@ -1,6 +1,7 @@
 /* Writing nodes for importers. */
 #include "formats/emit.h"
 
+#include "base/limits.h"
 #include "ops/cast.h"
 #include "ops/registry.h"
 #include "tensor/element.h"
@@ -15,7 +16,9 @@ bool fv_emit_check(fv_emitter *emitter, fv_status status)
 fv_value *fv_emit_node(fv_emitter *emitter, const char *operator_name, fv_value *const *inputs,
                        size_t input_count, size_t output_count)
 {
-    if (emitter->status)
+    size_t count = emitter->graph->node_count + 1;
+    if (emitter->status ||
+        !fv_emit_check(emitter, fv_limit_check(FV_LIMIT_NODES, "the graph has at least", count)))
         return NULL;
     const fv_operator *op = fv_operator_find(operator_name);
     emitter->status =

@@ -1,5 +1,6 @@
 /* fv_model_read: from a source's name, or its bytes, to the importer that reads it. */
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/memory.h"
 #include "base/options.h"
 #include "formats/checkpoint/checkpoint.h"
@@ -96,13 +97,14 @@ fv_status fv_model_read(const char *source, const fv_model_options *options, fv_
     fv_model *made = NULL;
     FV_TRY(fv_model_create(source, &made));
     fv_status status;
+    fv_budget_open();
     if (!strncmp(source, hub_prefix, strlen(hub_prefix)))
         status = read_from_hub(source + strlen(hub_prefix), &settings, made);
     else if (fv_path_probe(source) == FV_PATH_FOLDER)
         status = read_checkpoint(source, &settings, made);
     else
         status = read_file(source, &settings, made);
-    return hand_over(made, status, model);
+    return hand_over(made, fv_budget_close(status), model);
 }
 
 fv_status fv_model_read_memory(const fv_tensor *bytes, const fv_model_options *options,
@@ -119,8 +121,10 @@ fv_status fv_model_read_memory(const fv_tensor *bytes, const fv_model_options *o
     FV_TRY(fv_tensor_reinterpret(bytes, FV_TYPE_U8, &size, 1, &vector));
     fv_model *made = NULL;
     fv_status status = fv_model_create("model in memory", &made);
-    if (!status)
-        status = read_bytes(&(fv_source){NULL, vector, &settings}, made);
+    if (!status) {
+        fv_budget_open();
+        status = fv_budget_close(read_bytes(&(fv_source){NULL, vector, &settings}, made));
+    }
     fv_tensor_free(vector);
     return hand_over(made, status, model);
 }

@@ -1,7 +1,9 @@
 /* Shape inference and folding for one node. */
 #include "graph/evaluate.h"
 
+#include "base/limits.h"
 #include "base/memory.h"
+#include "tensor/limit.h"
 
 bool fv_value_is_concrete(const fv_value *value)
 {
@@ -85,8 +87,26 @@ static fv_status fold_reshape(const fv_call *call, fv_arena *arena, fv_tensor **
     return fv_arena_keep_tensor(arena, *result);
 }
 
+/* A step is an element that is read or written, a multiply-add, or the like. */
+static uint64_t count_steps(const fv_call *call)
+{
+    const fv_operator *op = call->node->op;
+    if (fv_call_is_empty(call) || (op->flags & FV_OPERATOR_READS_SHAPES))
+        return 0;
+    double steps = op->steps ? op->steps(call) : 0;
+    steps += op->multiply_adds ? (double)op->multiply_adds(call) : 0;
+    for (size_t i = 0; i < call->input_count; i++)
+        steps += (double)fv_view_count(&call->inputs[i]);
+    for (size_t i = 0; i < call->output_count; i++)
+        steps += (double)fv_view_count(&call->outputs[i]);
+    return steps < 0x1p64 ? (uint64_t)steps : UINT64_MAX;
+}
+
 static fv_status fold_by_running(fv_call *call, fv_arena *arena, fv_tensor **results)
 {
+    for (size_t i = 0; i < call->output_count; i++)
+        FV_TRY(fv_tensor_check_size(call->outputs[i].type, &call->outputs[i].shape));
+    FV_TRY(fv_budget_spend(FV_LIMIT_FOLDING_STEPS, count_steps(call)));
     for (size_t i = 0; i < call->output_count; i++) {
         FV_TRY(fv_tensor_zeros(call->outputs[i].type, &call->outputs[i].shape, &results[i]));
         FV_TRY(fv_arena_keep_tensor(arena, results[i]));

@@ -87,6 +87,10 @@ struct fv_operator {
 
     /* Optional, for reports. */
     uint64_t (*multiply_adds)(const fv_call *call);
+
+    /* A bound on the steps that `run` takes, where those can far outnumber both the elements and
+     * the multiply-adds. Folding is held to a limit by it. */
+    double (*steps)(const fv_call *call);
 };
 
 static inline bool fv_operator_reads_value(const fv_operator *op, size_t input)

@@ -82,8 +82,10 @@ static fv_status decode(fv_decoding *decoding)
 fv_status fv_decoding_check_size(const fv_decoding *decoding, size_t width, size_t height)
 {
     if ((uint64_t)width * height > decoding->options.max_pixels)
-        return FV_FAIL(FV_ERROR_LIMIT, "the picture is %zux%zu, over the limit of %s pixels", width,
-                       height, fv_count_text(decoding->options.max_pixels).text);
+        return FV_FAIL(FV_ERROR_LIMIT,
+                       "the picture is %zux%zu, over the limit of %s pixels (raise it with "
+                       "--max-pixels or max_pixels)",
+                       width, height, fv_count_text(decoding->options.max_pixels).text);
     return FV_OK;
 }
 
@@ -109,7 +111,9 @@ fv_status fv_image_options_read(const fv_image_options *given, fv_image_options 
 static fv_status check_file_size(size_t size, const fv_image_options *options)
 {
     if (size > options->max_file_bytes)
-        return FV_FAIL(FV_ERROR_LIMIT, "the file has %s bytes, over the limit of %s",
+        return FV_FAIL(FV_ERROR_LIMIT,
+                       "the file has %s bytes, over the limit of %s (raise it with --max-file-mb "
+                       "or max_file_bytes)",
                        fv_count_text(size).text, fv_count_text(options->max_file_bytes).text);
     return FV_OK;
 }

@@ -255,6 +255,12 @@ static fv_status run_detection_output(const fv_call *call)
     return FV_OK;
 }
 
+/* At worst each candidate meets all others of its class. */
+static double count_meetings(const fv_call *call)
+{
+    return (double)fv_view_count(&call->inputs[SCORES]) * (double)read_problem(call).priors;
+}
+
 static const fv_attribute_rule attributes[] = {
     {"background_label_id", FV_ATTRIBUTE_INT},
     {"center_size", FV_ATTRIBUTE_INT},
@@ -276,6 +282,6 @@ static const fv_attribute_rule attributes[] = {
 
 const fv_operator fv_detection_output_operators[] = {
     {"fovea.DetectionOutput", 3, 5, 1, 1, attributes, .infer = infer_detection_output,
-     .run = run_detection_output},
+     .run = run_detection_output, .steps = count_meetings},
     {0},
 };

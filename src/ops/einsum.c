@@ -1,4 +1,5 @@
 /* Einsum: sums of products, over axes that an equation names by letters. */
+#include "base/checked.h"
 #include "ops/operands.h"
 
 #include <inttypes.h>
@@ -225,8 +226,8 @@ static uint64_t count_multiply_adds(const fv_call *call)
     nest loops;
     if (read_nest(call, &loops))
         return 0;
-    return (uint64_t)fv_shape_count(&loops.output) * (uint64_t)fv_shape_count(&loops.summed) *
-           (call->input_count - 1);
+    uint64_t terms = (uint64_t)fv_shape_count(&loops.summed) * (call->input_count - 1), count;
+    return FV_MULTIPLY(fv_shape_count(&loops.output), terms, &count) ? count : UINT64_MAX;
 }
 
 static const fv_attribute_rule attributes[] = {{"equation", FV_ATTRIBUTE_STRING, true}, {0}};

@@ -1,4 +1,5 @@
 /* Loop: runs a body for a number of trips or while a condition holds. */
+#include "base/limits.h"
 #include "ops/indexing.h"
 
 /* The node's inputs and the body's begin with these two. The body's outputs lack the first. */
@@ -91,6 +92,7 @@ static fv_status push_slice(const loop *state, size_t scan, int64_t trip)
 
 static fv_status run_trip(loop *state, int64_t trip)
 {
+    FV_TRY(fv_budget_spend(FV_LIMIT_LOOP_TRIPS, 1));
     FV_TRY(write_scalar(state->current[COUNTER], FV_TYPE_I64, trip));
     FV_TRY(write_scalar(state->current[CONDITION], FV_TYPE_BOOL, true));
     FV_TRY(

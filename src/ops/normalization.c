@@ -130,6 +130,12 @@ static fv_status run_local(const fv_call *call)
     return FV_OK;
 }
 
+static double count_local_steps(const fv_call *call)
+{
+    int64_t span = fv_min(fv_node_int(call->node, "size", 1), call->inputs[0].shape.dims[1]);
+    return (double)span * (double)fv_view_count(call->inputs);
+}
+
 /* Momentum has an effect only in training. */
 static const fv_attribute_rule batch_attributes[] = {
     {"epsilon", FV_ATTRIBUTE_FLOAT},
@@ -154,6 +160,7 @@ static const fv_attribute_rule local_attributes[] = {
 const fv_operator fv_normalization_operators[] = {
     {"BatchNormalization", 5, 5, 1, 3, batch_attributes, .infer = infer_batch, .run = run_batch},
     {"LayerNormalization", 2, 3, 1, 3, layer_attributes, .infer = infer_layer, .run = run_layer},
-    {"LRN", 1, 1, 1, 1, local_attributes, .infer = infer_local, .run = run_local},
+    {"LRN", 1, 1, 1, 1, local_attributes, .infer = infer_local, .run = run_local,
+     .steps = count_local_steps},
     {0},
 };

@@ -134,6 +134,17 @@ static fv_status run_pool(const fv_call *call)
     return FV_OK;
 }
 
+/* Taps on the padding are not visited. */
+static double count_taps(const fv_call *call)
+{
+    const int64_t *kernel = fv_node_attribute(call->node, "kernel_shape")->ints;
+    const fv_shape *input = &call->inputs[0].shape;
+    double taps = (double)fv_view_count(call->outputs);
+    for (int axis = 2; axis < input->rank; axis++)
+        taps *= (double)fv_min(kernel[axis - 2], input->dims[axis]);
+    return taps;
+}
+
 /* Those of the window, and an integer of the operator's own. */
 #define POOL_ATTRIBUTES(own)                                                                       \
     {                                                                                              \
@@ -149,10 +160,10 @@ static const fv_attribute_rule maximum_attributes[] = POOL_ATTRIBUTES("storage_o
 
 const fv_operator fv_pool_operators[] = {
     {"AveragePool", 1, 1, 1, 1, average_attributes, .detail = &(const pooling){pool_average},
-     .infer = infer_pool, .run = run_pool},
+     .infer = infer_pool, .run = run_pool, .steps = count_taps},
     {"LpPool", 1, 1, 1, 1, norm_attributes, .detail = &(const pooling){pool_norm},
-     .infer = infer_pool, .run = run_pool},
+     .infer = infer_pool, .run = run_pool, .steps = count_taps},
     {"MaxPool", 1, 1, 1, 2, maximum_attributes, .detail = &(const pooling){pool_maximum},
-     .infer = infer_pool, .run = run_pool},
+     .infer = infer_pool, .run = run_pool, .steps = count_taps},
     {0},
 };

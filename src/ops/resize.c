@@ -76,6 +76,17 @@ static fv_status run_resize(const fv_call *call)
     return FV_OK;
 }
 
+static double count_taps(const fv_call *call)
+{
+    fv_resize resize;
+    if (fv_resize_read(call, &resize))
+        return 0;
+    double taps = (double)fv_view_count(call->outputs);
+    for (int i = 0; i < resize.rank; i++)
+        taps *= (double)resize.axes[i].taps;
+    return taps;
+}
+
 static const fv_attribute_rule attributes[] = {
     {"antialias", FV_ATTRIBUTE_INT},
     {"axes", FV_ATTRIBUTE_INTS},
@@ -91,6 +102,6 @@ static const fv_attribute_rule attributes[] = {
 
 const fv_operator fv_resize_operators[] = {
     {"Resize", 1, 4, 1, 1, attributes, FV_INPUT(1) | FV_INPUT(2) | FV_INPUT(3),
-     .infer = infer_resize, .run = run_resize},
+     .infer = infer_resize, .run = run_resize, .steps = count_taps},
     {0},
 };

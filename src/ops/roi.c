@@ -165,6 +165,19 @@ static fv_status run_align(const fv_call *call)
     return FV_OK;
 }
 
+static double count_samples(const fv_call *call)
+{
+    const fv_shape *shape = &call->outputs[0].shape;
+    alignment align;
+    double samples = 0;
+    bool is_valid = !read_alignment(call->node, &align);
+    for (int64_t region = 0; is_valid && region < shape->dims[0]; region++) {
+        is_valid = !align_axis(call, region, 0, &align) && !align_axis(call, region, 1, &align);
+        samples += is_valid ? (double)(align.axes[0].samples * align.axes[1].samples) : 0;
+    }
+    return samples * (double)fv_shape_span(shape, 1, shape->rank);
+}
+
 static fv_status infer_pool(fv_call *call)
 {
     const fv_attribute *size = fv_node_attribute(call->node, "pooled_shape");
@@ -218,6 +231,13 @@ static fv_status run_pool(const fv_call *call)
     return FV_OK;
 }
 
+/* Each bin may cover the whole map. */
+static double count_pooled(const fv_call *call)
+{
+    return (double)fv_view_count(call->outputs) *
+           (double)fv_shape_span(&call->inputs[0].shape, 2, 4);
+}
+
 static const fv_attribute_rule align_attributes[] = {
     {"coordinate_transformation_mode", FV_ATTRIBUTE_STRING},
     {"mode", FV_ATTRIBUTE_STRING},
@@ -234,7 +254,9 @@ static const fv_attribute_rule pool_attributes[] = {
 };
 
 const fv_operator fv_roi_operators[] = {
-    {"MaxRoiPool", 2, 2, 1, 1, pool_attributes, .infer = infer_pool, .run = run_pool},
-    {"RoiAlign", 3, 3, 1, 1, align_attributes, .infer = infer_align, .run = run_align},
+    {"MaxRoiPool", 2, 2, 1, 1, pool_attributes, .infer = infer_pool, .run = run_pool,
+     .steps = count_pooled},
+    {"RoiAlign", 3, 3, 1, 1, align_attributes, .infer = infer_align, .run = run_align,
+     .steps = count_samples},
     {0},
 };

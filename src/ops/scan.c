@@ -1,4 +1,5 @@
 /* Scan: runs a body on each slice of some inputs, with state carried from one to the next. */
+#include "base/limits.h"
 #include "ops/indexing.h"
 
 #include <inttypes.h>
@@ -147,6 +148,7 @@ static fv_status control_scan(const fv_control *control)
 {
     scan state;
     FV_TRY(set_up(control, &state));
+    FV_TRY(fv_budget_spend(FV_LIMIT_LOOP_TRIPS, (uint64_t)state.length));
     for (int64_t trip = 0; trip < state.length; trip++)
         FV_TRY(run_trip(&state, trip));
     for (size_t slot = 0; slot < control->node->output_count; slot++) {

@@ -160,10 +160,16 @@ static fv_status run_suppression(const fv_call *call)
     return FV_OK;
 }
 
+/* At worst each box meets all that are kept. */
+static double count_meetings(const fv_call *call)
+{
+    return (double)fv_view_count(&call->inputs[INPUT_SCORES]) * (double)limit_for_class(call);
+}
+
 static const fv_attribute_rule attributes[] = {{"center_point_box", FV_ATTRIBUTE_INT}, {0}};
 
 const fv_operator fv_suppression_operators[] = {
     {"NonMaxSuppression", 2, 5, 1, 1, attributes, FV_INPUT(INPUT_LIMIT), FV_OPERATOR_SIZED_BY_DATA,
-     .infer = infer_suppression, .run = run_suppression},
+     .infer = infer_suppression, .run = run_suppression, .steps = count_meetings},
     {0},
 };

@@ -35,7 +35,7 @@ fv_status fv_fold_but(fv_graph *graph, bool (*stays)(const fv_node *node))
             status = fv_node_infer(node);
         /* Any other fault is left for the plan or the run to meet: a branch that is never taken
          * may well be invalid. */
-        if (status == FV_ERROR_MEMORY)
+        if (status == FV_ERROR_MEMORY || status == FV_ERROR_LIMIT)
             return status;
     }
     return FV_OK;

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/options.h"
+#include "tensor/limit.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
@@ -91,6 +92,7 @@ fv_status fv_tensor_zeros(fv_type type, const fv_shape *shape, fv_tensor **tenso
 {
     *tensor = NULL;
     FV_TRY(fv_shape_check(shape));
+    FV_TRY(fv_tensor_check_size(type, shape));
     fv_view view = fv_view_dense(NULL, type, shape);
     FV_TRY(tensor_create(&view, NULL, tensor));
     return keep_or_free(move_to_new_memory(*tensor, fv_view_bytes(&view), 0), tensor);
@@ -280,6 +282,7 @@ static fv_status change_shape(fv_tensor *tensor, fv_type type, const fv_shape *s
             fv_error_prefix("a tensor cannot grow past memory that it does not own");
             return status;
         }
+        FV_TRY(fv_tensor_check_size(type, shape));
         FV_TRY(move_to_new_memory(tensor, fv_view_bytes(&view), kept));
     }
     view.data = tensor->view.data;

@@ -152,7 +152,7 @@ def test_all_that_is_not_implemented_is_listed_at_once(tmp_path):
         (conv(4, "size=33"), "the input 3x32x64 is too small"),
         (conv(4, "groups=2"), "groups=2 must divide the 3 channels"),
         (conv(4) + conv(4, "share_index=0"), "share_index must name a convolution"),
-        (conv(99999, "size=99 pad=1"), "more than 2 GiB"),
+        (conv(99999, "size=99 pad=1"), "the random weights take at least"),
         ("[route]", "layer 0, [route] on line 5: layers is missing"),
         ("[empty] [route] layers=-2", "expected earlier layers"),
         ("[empty] [route] layers=1", "expected earlier layers"),

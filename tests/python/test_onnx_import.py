@@ -88,7 +88,7 @@ def test_sparse_weights(indices):
     sparse.dims[:] = [2, 5]
     assert_refused(holding(sparse=[sparse]), FORMAT, "weight 'w'", "outside 2x5")
     sparse.dims[:] = [1 << 20, 1 << 19]
-    assert_refused(holding(sparse=[sparse]), LIMIT, "1 GiB")
+    assert_refused(holding(sparse=[sparse]), LIMIT, "the sparse weights fill at least")
 
 
 @pytest.mark.parametrize(
@@ -225,7 +225,7 @@ def test_functions_that_never_end_or_explode():
         f"{FUNCTION} F{i} (a) => (c) {{ b = local.F{i + 1} (a) c = local.F{i + 1} (b) }}"
         for i in range(30)
     )
-    assert_refused(simple("y = local.F0 (x)", doubling), LIMIT, "100,000 nodes")
+    assert_refused(simple("y = local.F0 (x)", doubling), LIMIT, "nodes, over the limit of 200,000")
 
 
 def test_bodies_nested_too_deep():

@@ -2,14 +2,13 @@
 #include "formats/darknet/weights.h"
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "formats/sniff.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { SHORT_HEADER = 16, LONG_HEADER = 20, MAX_VERSION = 1000 };
-
-#define MAX_RANDOM_BYTES ((size_t)1 << 31)
 
 typedef struct storage_rule {
     const char *name, *unit; /* for messages */
@@ -209,10 +208,9 @@ static fv_status make_room(fv_darknet_weights *weights, const storage_rule *rule
         fv_shape shape = shape_of(need, rule->order[i]);
         end += (size_t)fv_shape_count(&shape) * sizeof(float);
     }
-    if (!weights->bytes && end > MAX_RANDOM_BYTES)
-        return FV_FAIL(FV_ERROR_LIMIT, "random weights would take more than 2 GiB");
-    bool cut = weights->bytes && end > fv_tensor_count(weights->bytes);
-    return cut ? fail_mismatch(weights, end) : FV_OK;
+    if (!weights->bytes)
+        return fv_limit_check(FV_LIMIT_TENSOR_BYTES, "the random weights take at least", end);
+    return end > fv_tensor_count(weights->bytes) ? fail_mismatch(weights, end) : FV_OK;
 }
 
 fv_darknet_parameters fv_darknet_weights_take(fv_darknet_weights *weights, fv_emitter *emit,

@@ -1,7 +1,7 @@
 /* Inlines the functions that a model defines. */
 #include "formats/onnx/import.h"
 
-enum { MAX_INLINED_NODES = 100000, MAX_INLINED_BYTES = 1 << 30 };
+enum { MAX_INLINED_BYTES = 1 << 30 };
 
 const char *fv_onnx_function_key(fv_arena *arena, fv_proto domain, fv_proto name, fv_proto overload)
 {
@@ -66,9 +66,8 @@ fv_status fv_onnx_inline(const fv_onnx_node *call, fv_proto function, fv_value *
 {
     fv_onnx_import *import = call->scope->import;
     import->inlined_bytes += function.size;
-    if (import->inlined_bytes > MAX_INLINED_BYTES || import->inlined_nodes > MAX_INLINED_NODES)
-        return FV_FAIL(FV_ERROR_LIMIT, "its functions expand to more than %s nodes or 1 GiB",
-                       fv_count_text(MAX_INLINED_NODES).text);
+    if (import->inlined_bytes > MAX_INLINED_BYTES)
+        return FV_FAIL(FV_ERROR_LIMIT, "its functions expand to more than 1 GiB");
 
     fv_onnx_scope scope = {import, call->scope->graph, call->scope->opset};
     scope.prefix = fv_arena_format(&import->arena, "%.200s/", call->name);

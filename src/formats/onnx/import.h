@@ -17,7 +17,7 @@ typedef struct fv_onnx_import {
     bool has_other_floats; /* a type such as f16 has been met */
     int depth;             /* of bodies and function calls */
     /* What lets a small file grow is counted, to be limited. */
-    size_t inlined_nodes, inlined_bytes, sparse_bytes;
+    size_t node_count, inlined_bytes, sparse_bytes;
 } fv_onnx_import;
 
 /* The names of one graph, or of one call of a function. */

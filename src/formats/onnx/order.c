@@ -1,5 +1,6 @@
 /* Finds what each node needs, through its bodies too, and reads the nodes in an order that runs.
  * ONNX asks for that order, but tools that edit graphs often break it. */
+#include "base/limits.h"
 #include "formats/onnx/import.h"
 
 enum { MAX_DEPTH = 32 };
@@ -115,11 +116,11 @@ fv_status fv_onnx_read_nodes(fv_onnx_scope *scope, fv_proto message, uint32_t fi
                        MAX_DEPTH);
     fv_arena *arena = &scope->import->arena;
     size_t count = fv_proto_count(message, field);
+    scope->import->node_count += count;
+    FV_TRY(fv_limit_check(FV_LIMIT_NODES, "the graph has at least", scope->import->node_count));
     pending *nodes = fv_arena_allocate(arena, count, sizeof *nodes);
     if (!nodes)
         return FV_ERROR_MEMORY;
-    if (*scope->prefix)
-        scope->import->inlined_nodes += count;
     fv_map producers = {0};
     for (size_t i = 0; i < count && fv_proto_next(&message, field, &nodes[i].message); i++)
         FV_TRY(survey(arena, &nodes[i], &producers));

@@ -1,11 +1,10 @@
 /* Reads tensors. Those whose bytes are in the file as they are in memory are used in place. */
+#include "base/limits.h"
 #include "formats/onnx/import.h"
 #include "ops/cast.h"
 #include "tensor/element.h"
 
 #include <inttypes.h>
-
-enum { MAX_SPARSE_BYTES = 1 << 30 };
 
 /* The rest of TensorProto.DataType. */
 static const char *const lacking_types[] = {
@@ -158,8 +157,8 @@ fv_status fv_onnx_read_sparse(fv_onnx_import *import, fv_proto message, const fv
     FV_TRY(fv_onnx_read_tensor(import, fv_proto_bytes(message, SPARSE_VALUES), &values));
     FV_TRY(read_shape(&import->arena, message, SPARSE_DIMS, &shape));
     import->sparse_bytes += fv_type_bytes(fv_tensor_type(values), fv_shape_count(&shape));
-    if (import->sparse_bytes > MAX_SPARSE_BYTES)
-        return FV_FAIL(FV_ERROR_LIMIT, "sparse weights may fill 1 GiB, and these take more");
+    FV_TRY(fv_limit_check(FV_LIMIT_TENSOR_BYTES, "the sparse weights fill at least",
+                          import->sparse_bytes));
 
     fv_tensor *dense = NULL;
     FV_TRY(fv_tensor_zeros(fv_tensor_type(values), &shape, &dense));

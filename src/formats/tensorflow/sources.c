@@ -1,11 +1,9 @@
 /* Where values come from: constants and placeholders. */
+#include "base/limits.h"
 #include "formats/tensorflow/import.h"
 #include "tensor/element.h"
 
 #include <string.h>
-
-/* A few bytes in the file can ask for a constant of any size. */
-#define MOST_DECODED_BYTES ((size_t)1 << 30)
 
 /* Up to this version of the format, a placeholder of unknown rank was written as a scalar. */
 enum { LAST_AMBIGUOUS_PRODUCER = 21 };
@@ -60,9 +58,12 @@ static fv_proto_numbers listed_elements(fv_proto tensor, fv_type type)
 static fv_value *decode(fv_tf_call *call, fv_proto tensor, fv_type type, fv_shape shape)
 {
     size_t size = fv_type_bytes(type, fv_shape_count(&shape)), width = fv_type_bytes(type, 1);
+    /* A few bytes in the file can ask for a constant of any size. */
     call->import->decoded_bytes += size;
-    if (call->import->decoded_bytes > MOST_DECODED_BYTES)
-        return FV_TF_FAIL(call, FV_ERROR_LIMIT, "constants given as lists take over 1 GiB");
+    if (!fv_emit_check(call->emitter, fv_limit_check(FV_LIMIT_TENSOR_BYTES,
+                                                     "the constants given as lists take at least",
+                                                     call->import->decoded_bytes)))
+        return NULL;
     fv_value *constant = fv_emit_data(call->emitter, type, shape, NULL);
     fv_proto_numbers numbers = listed_elements(tensor, type);
     uint64_t element = 0, bits;

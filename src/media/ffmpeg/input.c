@@ -139,7 +139,8 @@ fv_status fv_input_check_size(const fv_input *input, int64_t width, int64_t heig
     if ((uint64_t)(width * height) <= limit)
         return FV_OK;
     return FV_AV_FAIL(FV_ERROR_LIMIT,
-                      "a frame is %" PRId64 "x%" PRId64 ", over the limit of %" PRIu64 " pixels",
+                      "a frame is %" PRId64 "x%" PRId64 ", over the limit of %" PRIu64
+                      " pixels (raise it with --max-pixels or max_pixels)",
                       width, height, limit);
 }
 
