@@ -1,4 +1,5 @@
-/* The store of packed weights. */
+/* The store of packed weights. It is a binary tree in which the bits of a key's hash pick the way
+ * down, so it needs neither balancing nor memory of its own. */
 #include "backend/weights.h"
 
 #include "backend/weight_files.h"
@@ -7,7 +8,7 @@
 #include <string.h>
 
 typedef struct fv_packed_weights {
-    struct fv_packed_weights *next, **link;
+    struct fv_packed_weights *children[2], **link;
     size_t holders;
     fv_weight_key key; /* its references keep the address from being used for other weights */
     void *memory;
@@ -33,6 +34,50 @@ static bool same_key(const fv_weight_key *a, const fv_weight_key *b)
            strcmp(a->algorithm, b->algorithm) == 0 && same_content(a->scale, b->scale);
 }
 
+static uint64_t mix(uint64_t state, const void *data, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        state = (state ^ ((const uint8_t *)data)[i]) * 0x100000001b3;
+    return state;
+}
+
+/* FNV-1a, whose high bits are the good ones, of the parts that tell most keys apart. */
+static uint64_t hash(const fv_weight_key *key)
+{
+    const void *address = fv_tensor_data(key->weights);
+    uint64_t state = mix(0xcbf29ce484222325, (const void *)&address, sizeof address);
+    state = mix(state, key->variant, sizeof key->variant);
+    return key->scale ? mix(state, fv_tensor_data(key->scale), fv_tensor_byte_size(key->scale))
+                      : state;
+}
+
+/* The link to the key's entry, or the empty one where that belongs. */
+static entry **find(fv_weight_store *store, const fv_weight_key *key)
+{
+    entry **link = &store->root;
+    for (uint64_t way = hash(key); *link && !same_key(&(*link)->key, key); way <<= 1)
+        link = &(*link)->children[way >> 63];
+    return link;
+}
+
+/* Any leaf below an entry has come the same way, and so can take its place. */
+static void unlink_entry(entry *held)
+{
+    entry *leaf = held;
+    while (leaf->children[0] || leaf->children[1])
+        leaf = leaf->children[!leaf->children[0]];
+    *leaf->link = NULL;
+    if (leaf == held)
+        return;
+    leaf->link = held->link;
+    *leaf->link = leaf;
+    for (int side = 0; side < 2; side++) {
+        leaf->children[side] = held->children[side];
+        if (leaf->children[side])
+            leaf->children[side]->link = &leaf->children[side];
+    }
+}
+
 static void drop_host_copy(entry *held)
 {
     fv_free(held->memory);
@@ -45,9 +90,7 @@ static void release(void *object)
     entry *held = object;
     if (--held->holders)
         return;
-    *held->link = held->next;
-    if (held->next)
-        held->next->link = held->link;
+    unlink_entry(held);
     fv_tensor_free(held->key.weights);
     fv_tensor_free(held->key.scale);
     drop_host_copy(held);
@@ -100,12 +143,12 @@ static fv_status upload(fv_weight_store *store, const fv_packer *packer, entry *
 typedef fv_status filler(fv_weight_store *store, const fv_packer *packer, entry *added);
 
 static fv_status add_entry(fv_weight_store *store, const fv_weight_key *key,
-                           const fv_packer *packer, filler *fill_in, entry **made)
+                           const fv_packer *packer, filler *fill_in, entry **link)
 {
     entry *added = fv_allocate(1, sizeof *added);
     if (!added)
         return FV_ERROR_MEMORY;
-    *added = (entry){store->first, &store->first, 0, *key};
+    *added = (entry){.link = link, .key = *key};
     fv_status status = fill_in(store, packer, added);
     if (status) {
         fv_free(added);
@@ -113,20 +156,17 @@ static fv_status add_entry(fv_weight_store *store, const fv_weight_key *key,
     }
     fv_tensor_retain(key->weights);
     fv_tensor_retain(key->scale);
-    if (added->next)
-        added->next->link = &added->next;
-    *made = store->first = added;
+    *link = added;
     return FV_OK;
 }
 
 static fv_status hold(fv_weight_store *store, const fv_weight_key *key, const fv_packer *packer,
                       filler *fill_in, fv_arena *holder, entry **held)
 {
-    entry *found = store->first;
-    while (found && !same_key(&found->key, key))
-        found = found->next;
-    if (!found)
-        FV_TRY(add_entry(store, key, packer, fill_in, &found));
+    entry **link = find(store, key);
+    if (!*link)
+        FV_TRY(add_entry(store, key, packer, fill_in, link));
+    entry *found = *link;
     found->holders++;
     store->bytes_handed_out += packer->size;
     *held = found;

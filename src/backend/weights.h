@@ -9,7 +9,7 @@
 
 /* A zeroed store is empty, and it is empty again once every plan is gone. */
 typedef struct fv_weight_store {
-    struct fv_packed_weights *first;
+    struct fv_packed_weights *root;
     size_t bytes_handed_out; /* ever; the planner reads it before and after a plan */
     const char *folder;      /* where they are also kept on disk, or NULL */
     const char *device;      /* tells apart the files of different instruction sets */

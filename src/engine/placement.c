@@ -61,7 +61,9 @@ static fv_status place_ports(fv_placer *placer)
                             &placer->values[graph->inputs[i]->id].operand));
     for (size_t i = 0; i < graph->output_count; i++) {
         const fv_value *value = graph->outputs[i].value;
-        placer->values[value->id].last_node = SIZE_MAX;
+        fv_placed_value *placed = &placer->values[value->id];
+        placed->last_node = SIZE_MAX;
+        placed->output = placed->output ? placed->output : &placer->outputs[i];
         fv_buffer twin = {FV_BUFFER_ARENA, .on_gpu = true, .last_node = SIZE_MAX};
         FV_TRY(fv_is_made_on_gpu(placer, value)
                    ? dense_buffer(placer, twin, value, &placer->outputs[i])
@@ -204,14 +206,30 @@ bool fv_is_placed_concat(const fv_placer *placer, const fv_node *node)
     return placer->views && fv_node_is(node, "Concat") && can_be_strided(node->outputs[0]);
 }
 
+static int axis_of(const fv_node *concat)
+{
+    int rank = concat->outputs[0]->shape.rank;
+    return (int)(fv_node_int(concat, "axis", 0) + rank) % rank;
+}
+
+static fv_status find_slice_starts(fv_placer *placer, const fv_node *concat)
+{
+    int64_t *starts = fv_arena_allocate(&placer->scratch, concat->input_count, sizeof *starts);
+    if (!starts)
+        return FV_ERROR_MEMORY;
+    int axis = axis_of(concat);
+    for (size_t i = 1; i < concat->input_count; i++)
+        starts[i] = starts[i - 1] + concat->inputs[i - 1]->shape.dims[axis];
+    placer->values[concat->outputs[0]->id].slice_starts = starts;
+    return FV_OK;
+}
+
 fv_operand fv_concat_slice(const fv_placer *placer, const fv_node *concat, size_t slot)
 {
-    fv_operand slice = placer->values[concat->outputs[0]->id].operand;
-    int rank = slice.view.shape.rank;
-    int axis = (int)(fv_node_int(concat, "axis", 0) + rank) % rank;
-    int64_t begin = 0;
-    for (size_t i = 0; i < slot; i++)
-        begin += concat->inputs[i]->shape.dims[axis];
+    const fv_placed_value *whole = &placer->values[concat->outputs[0]->id];
+    fv_operand slice = whole->operand;
+    int axis = axis_of(concat);
+    int64_t begin = whole->slice_starts[slot];
     slice.view.shape = concat->inputs[slot]->shape;
     slice.offset += begin * slice.view.strides[axis] * (int64_t)fv_type_bytes(slice.view.type, 1);
     return slice;
@@ -242,7 +260,7 @@ static fv_status place_concat(fv_placer *placer, const fv_node *concat, const fv
     if (!home.buffer)
         FV_TRY(fv_new_operand(placer, &wish, on_gpu, &home));
     fv_place(placer, output, &home);
-    return FV_OK;
+    return find_slice_starts(placer, concat);
 }
 
 static fv_status find_home_through(fv_placer *placer, const fv_use *use, const fv_view *wish,
@@ -267,11 +285,10 @@ static fv_status find_home_through(fv_placer *placer, const fv_use *use, const f
 static fv_status find_home(fv_placer *placer, const fv_value *value, const fv_view *wish, int depth,
                            fv_operand *home)
 {
-    for (size_t i = 0; value->output_uses && i < placer->graph->output_count; i++) {
-        *home = placer->outputs[i];
-        if (placer->graph->outputs[i].value == value &&
-            (!can_be_strided(value) || suits(&home->view, wish)))
-            return FV_OK;
+    const fv_operand *output = placer->values[value->id].output;
+    if (output && (!can_be_strided(value) || suits(&output->view, wish))) {
+        *home = *output;
+        return FV_OK;
     }
     bool looks_ahead = placer->views && can_be_strided(value) && depth < LOOKAHEAD;
     for (const fv_use *use = value->uses; use && looks_ahead; use = use->next) {

@@ -10,6 +10,8 @@ typedef struct fv_placed_value {
     size_t last_node;   /* the position of its last reader; SIZE_MAX for an output of the graph */
     /* For later readers to share: on the other side, and on the host and the GPU in each layout. */
     const fv_operand *transferred, *copies[2][FV_LAYOUT_COUNT];
+    const fv_operand *output;       /* the first of the graph's outputs that it is, or NULL */
+    const int64_t *slice_starts;    /* of a placed concatenation, along its axis */
     bool leads_to_layer, is_halved; /* for f16 on a GPU */
 } fv_placed_value;
 

@@ -22,7 +22,7 @@ typedef struct fv_buffer {
     bool on_gpu;           /* in its arena, or a constant that is copied there: */
     fv_tensor *constant;   /* this one... */
     fv_gpu_memory *memory; /* ...to here */
-    bool placed;           /* it has its offset */
+    bool placed;           /* while offsets are given: it has one, and is still in use */
     size_t last_step;
     size_t last_node; /* the position of the last node that reads a value placed here so far */
 } fv_buffer;

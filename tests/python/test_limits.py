@@ -26,7 +26,9 @@ def graph(nodes, ports=X, **constants):
 
 
 def chain(count):
-    return graph(" ".join(f"v{i + 1} = Neg (v{i})" for i in range(count)), "(float[1] v0) => (float[] v1)")
+    return graph(
+        " ".join(f"v{i + 1} = Neg (v{i})" for i in range(count)), "(float[1] v0) => (float[] v1)"
+    )
 
 
 def loop(trips, inner="b = Identity (a)", source="x", result="y"):
