@@ -41,7 +41,9 @@ import os, signal, sys, threading, time
 import numpy as np
 import fovea
 from fovea import ops
+from fovea._native import lib
 
+lib.fv_limit_set(lib.FV_LIMIT_LOOP_TRIPS, 2**64 - 1)
 counter = fovea.compile_model(sys.argv[1]).create_infer_request()
 x = ops.parameter([1, 16, 64, 64])
 filters = np.ones((16, 16, 3, 3), np.float32)
