@@ -95,7 +95,8 @@ static fv_status prepare_steps(fv_plan *plan, fv_target *target)
     if (!views)
         return FV_ERROR_MEMORY;
     size_t bytes_before = target->weights.bytes_handed_out;
-    for (fv_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+    for (size_t i = 0; i < plan->step_count; i++) {
+        fv_step *step = &plan->steps[i];
         fv_status status = prepare_step(plan, target, step, views);
         if (status)
             return step->node ? fv_node_blame(step->node, status) : status;

@@ -30,9 +30,11 @@ static const char *const height_names[] = {"imageheight", "height", NULL};
 static const fv_entry *find(const fv_calibration *file, const char *const *names)
 {
     for (; *names; names++)
-        for (const fv_entry *entry = file->entries; entry < file->entries + file->count; entry++)
+        for (size_t i = 0; i < file->count; i++) {
+            const fv_entry *entry = &file->entries[i];
             if ((entry->count || entry->flaw) && fv_is_same_name(entry->name, *names))
                 return entry;
+        }
     return NULL;
 }
 
@@ -107,7 +109,8 @@ static fv_status find_only_matrix(const fv_calibration *file, const fv_entry **m
     fv_phrase names = {0};
     size_t count = 0;
     const fv_entry *unnamed = file->entries;
-    for (const fv_entry *entry = file->entries; entry < file->entries + file->count; entry++) {
+    for (size_t i = 0; i < file->count; i++) {
+        const fv_entry *entry = &file->entries[i];
         if (!*entry->name && !unnamed->count)
             unnamed = entry;
         if (!is_matrix(entry))
