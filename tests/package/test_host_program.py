@@ -87,7 +87,15 @@ def counter_file(tmp_path_factory):
 
 
 @pytest.fixture
-def counter(counter_file):
+def _endless_loops():
+    usual = lib.fv_limit_get(lib.FV_LIMIT_LOOP_TRIPS)
+    check(lib.fv_limit_set(lib.FV_LIMIT_LOOP_TRIPS, ENDLESS))
+    yield
+    check(lib.fv_limit_set(lib.FV_LIMIT_LOOP_TRIPS, usual))
+
+
+@pytest.fixture
+def counter(counter_file, _endless_loops):
     request = fovea.compile_model(counter_file).create_infer_request()
     yield request
     request.cancel()
