@@ -10,6 +10,7 @@ from fovea._element_types import Type, get_dtype, pack_data, unpack_data
 from fovea._errors import (
     ArgumentError,
     CancelledError,
+    DeviceError,
     Error,
     FileError,
     FormatError,
@@ -55,6 +56,7 @@ __all__ = [
     "CompiledModel",
     "ConstOutput",
     "Core",
+    "DeviceError",
     "Dimension",
     "Error",
     "FileError",

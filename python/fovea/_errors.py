@@ -54,6 +54,10 @@ class CancelledError(Error):
     """The work was cancelled."""
 
 
+class DeviceError(Error):
+    """A GPU or its driver failed."""
+
+
 class FoveaWarning(UserWarning):
     """The result may not be what was wanted."""
 
@@ -68,6 +72,7 @@ _ERRORS: dict[int, type[Error]] = {
     lib.FV_ERROR_NOT_FOUND: NotFoundError,
     lib.FV_ERROR_LIMIT: LimitError,
     lib.FV_ERROR_CANCELLED: CancelledError,
+    lib.FV_ERROR_DEVICE: DeviceError,
 }
 _logger = logging.getLogger("fovea")
 _backlog = lib.host_backlog()
