@@ -115,15 +115,18 @@ static int by_value(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static fv_status time_runs(fv_request *request, double seconds, double *median)
+/* A device that is slower than foreseen gets fewer runs. */
+static fv_status time_runs(fv_request *request, double deadline, double *median)
 {
-    double times[MOST_RUNS], end = fv_clock_seconds() + seconds;
+    double times[MOST_RUNS], end = fv_clock_seconds() + seconds_of_runs;
     size_t count = 0;
-    while (count < LEAST_RUNS || (count < MOST_RUNS && fv_clock_seconds() < end)) {
-        double start = fv_clock_seconds();
+    double now = fv_clock_seconds();
+    do {
+        double start = now;
         FV_TRY(fv_request_run(request));
-        times[count++] = fv_clock_seconds() - start;
-    }
+        now = fv_clock_seconds();
+        times[count++] = now - start;
+    } while (count < MOST_RUNS && now < deadline && (count < LEAST_RUNS || now < end));
     qsort(times, count, sizeof *times, by_value);
     *median = times[count / 2];
     return FV_OK;
@@ -146,7 +149,7 @@ static fv_status measure(session *self, columns *part, size_t size, int64_t batc
     double seconds;
     FV_TRY(fv_request_run(part->request));
     FV_TRY(check_outputs(part, given, batch));
-    FV_TRY(time_runs(part->request, size ? seconds_of_runs : 0, &seconds));
+    FV_TRY(time_runs(part->request, size ? part->deadline : 0, &seconds));
     FV_TRY(check_outputs(part, given, batch));
     part->pace = seconds / pixels_of(size, batch);
     *frames = (double)batch / seconds;
