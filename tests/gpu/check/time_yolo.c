@@ -32,7 +32,7 @@ typedef struct sample {
     fv_tensor *input, *outputs[YOLO_OUTPUTS];
 } sample;
 
-typedef struct session {
+typedef struct timer {
     const char *device, *folder;
     double deadline;
     fv_model *model;
@@ -40,7 +40,7 @@ typedef struct session {
     double cpu_pace; /* in seconds for a pixel, by the latest run */
     sample samples[SIZES];
     int timed, failed, left_out;
-} session;
+} timer;
 
 /* One engine's part of the table. */
 typedef struct columns {
@@ -64,7 +64,7 @@ static void sample_clear(sample *self)
     *self = (sample){0};
 }
 
-static fv_status make_sample(session *self, size_t size)
+static fv_status make_sample(timer *self, size_t size)
 {
     sample *made = &self->samples[size];
     int64_t batch = batches[BATCHES - 1];
@@ -132,7 +132,7 @@ static fv_status time_runs(fv_request *request, double deadline, double *median)
     return FV_OK;
 }
 
-static fv_status measure(session *self, columns *part, size_t size, int64_t batch, double *frames)
+static fv_status measure(timer *self, columns *part, size_t size, int64_t batch, double *frames)
 {
     sample *given = &self->samples[size];
     fv_status status = given->input ? FV_OK : make_sample(self, size);
@@ -156,7 +156,7 @@ static fv_status measure(session *self, columns *part, size_t size, int64_t batc
     return FV_OK;
 }
 
-static bool has_time(const session *self, const columns *part, size_t size, int64_t batch)
+static bool has_time(const timer *self, const columns *part, size_t size, int64_t batch)
 {
     double run = part->pace * pixels_of(size, batch);
     double needed = run + fmax(LEAST_RUNS * run, seconds_of_runs);
@@ -165,7 +165,7 @@ static bool has_time(const session *self, const columns *part, size_t size, int6
     return fv_clock_seconds() + needed < part->deadline;
 }
 
-static void fill_cell(session *self, columns *part, size_t size, size_t batch)
+static void fill_cell(timer *self, columns *part, size_t size, size_t batch)
 {
     double *frames = &part->frames[size][batch];
     fv_engine_options options = options_for(self->device, part->precision, 0);
@@ -185,7 +185,7 @@ static void fill_cell(session *self, columns *part, size_t size, size_t batch)
 }
 
 /* The cheapest come first, for a device on which time runs out. */
-static void fill_columns(session *self, columns *part)
+static void fill_columns(timer *self, columns *part)
 {
     fill_cell(self, part, 0, 0);
     for (size_t batch = 0; batch < BATCHES; batch++)
@@ -226,7 +226,7 @@ static fv_status export_figures(const char *folder, const columns *part)
     return FV_OK;
 }
 
-static fv_status export_samples(const session *self)
+static fv_status export_samples(const timer *self)
 {
     for (size_t size = 1; size < SIZES; size++) {
         const sample *own = &self->samples[size];
@@ -240,7 +240,7 @@ static fv_status export_samples(const session *self)
 }
 
 /* Each engine gets an equal share of the time that is left. */
-static fv_status run_session(session *self, const fv_gpu *gpu)
+static fv_status fill_tables(timer *self, const fv_gpu *gpu)
 {
     FV_TRY(yolo_build(sizes[0], sizes[0], 1, &self->model));
     fv_engine_options options = options_for("cpu", FV_PRECISION_F32, 0);
@@ -262,12 +262,12 @@ static fv_status run_session(session *self, const fv_gpu *gpu)
     return self->folder && self->timed ? export_samples(self) : FV_OK;
 }
 
-static int time_device(session *self)
+static int time_device(timer *self)
 {
     fv_gpu gpu;
     if (!open_plainly(self->device, &gpu))
         return 1;
-    fv_status status = run_session(self, &gpu);
+    fv_status status = fill_tables(self, &gpu);
     if (status)
         (void)fprintf(stderr, "%s\n", fv_last_error());
     printf("\nfigures: %d checked and timed, %d failed, %d left out for lack of time\n",
@@ -286,7 +286,7 @@ int main(int argc, char **argv)
                                             {"export", required_argument, NULL, 'e'},
                                             {0}};
     (void)setvbuf(stdout, NULL, _IOLBF, 0); /* a driver may crash */
-    session self = {"gpu", NULL, INFINITY};
+    timer self = {"gpu", NULL, INFINITY};
     double seconds;
     int option;
     while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {

@@ -138,7 +138,8 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=math.inf, help="begins no figure later")
     arguments = parser.parse_args()
     deadline = time.monotonic() + arguments.seconds
-    if arguments.device == "cuda" and not torch.cuda.is_available():
+    on_gpu = arguments.device.startswith("cuda")
+    if on_gpu and not torch.cuda.is_available():
         print(f"PyTorch {torch.__version__} is left out: it has no CUDA device")
         return 0
     torch.set_grad_enabled(False)
@@ -154,7 +155,8 @@ def main() -> int:
         for cell in cells
         if time.monotonic() < deadline
     }
-    title = f"PyTorch {torch.__version__} on {arguments.device}, in frames a second"
+    device = torch.cuda.get_device_name(arguments.device) if on_gpu else arguments.device
+    title = f"PyTorch {torch.__version__} on {device}, in frames a second"
     print_table(title, cells, frames)
     for opt_ins, own in fovea.items():
         ratios = {cell: own[cell] / frames[cell] for cell in own if cell in frames}
