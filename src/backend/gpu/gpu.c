@@ -146,7 +146,7 @@ bool fv_gpu_is_name(const char *name)
     return asks_for(name, driver_names[0]) || asks_for(name, driver_names[1]);
 }
 
-static fv_status refuse_name(const char *name)
+static void explain_absence(const char *name)
 {
     fv_error_set("there is no device '%s'", name);
     for (size_t i = 0; i < FV_COUNT_OF(driver_names); i++)
@@ -157,7 +157,6 @@ static fv_status refuse_name(const char *name)
         if (asks_for(name, own->driver->name))
             fv_error_set("%s%s%s", fv_last_error(),
                          listed++ ? ", " : "; there are: ", own->description.text);
-    return FV_ERROR_NOT_FOUND;
 }
 
 static fv_status find_card(const char *name, card **best)
@@ -174,8 +173,10 @@ static fv_status find_card(const char *name, card **best)
                 *best = own;
         }
     }
-    if (!*best)
-        return refuse_name(name);
+    if (!*best) {
+        explain_absence(name);
+        return FV_ERROR_NOT_FOUND;
+    }
     fv_gpu_context *context = (*best)->context;
     if (!context)
         FV_TRY((*best)->driver->open((*best)->index, &context));

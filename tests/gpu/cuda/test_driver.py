@@ -93,7 +93,9 @@ def test_nvrtc_is_found_beside_the_wheel(tmp_path, model):
 
 def test_no_driver(tmp_path, model):
     skip_where_installed("libcuda.so.1")
-    assert_fails(compare(Card(tmp_path, libraries=[]), model), "(libcuda.so.1) is not installed")
+    assert_fails(
+        compare(Card(tmp_path, libraries=[]), model), "driver is not installed (libcuda.so.1"
+    )
 
 
 @pytest.mark.parametrize(

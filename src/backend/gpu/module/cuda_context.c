@@ -3,6 +3,8 @@
 
 #include "backend/gpu/module/cuda_search.h"
 
+#include <dlfcn.h>
+
 static fv_cuda_functions api;
 const fv_cuda_functions *const fv_cuda = &api;
 
@@ -47,8 +49,10 @@ fv_status fv_cuda_start(void)
     const char *const files[] = {"libcuda.so.1", NULL};
     const fv_gpu_symbol first[] = {FV_CUDA_VERSION_FUNCTION(FV_CUDA_SYMBOL)};
     const fv_gpu_symbol all[] = {FV_CUDA_FUNCTIONS(FV_CUDA_SYMBOL)};
-    if (fv_gpu_load_library(files, first, FV_COUNT_OF(first)))
-        return FV_FAIL(FV_ERROR_NOT_FOUND, "NVIDIA's driver (libcuda.so.1) is not installed");
+    /* In a container it may be there without a library that it needs, which the loader names. */
+    if (!dlopen(*files, RTLD_NOW | RTLD_LOCAL))
+        return FV_FAIL(FV_ERROR_NOT_FOUND, "NVIDIA's driver is not installed (%s)", dlerror());
+    FV_TRY(fv_gpu_load_library(files, first, FV_COUNT_OF(first)));
     FV_TRY(FV_CUDA(cuDriverGetVersion, &version));
     if (version < FV_CUDA_OLDEST_MAJOR * 1000 + FV_CUDA_OLDEST_MINOR * 10)
         return FV_FAIL(

@@ -82,8 +82,9 @@ bool fake_is(fake_kind kind, const void *object)
 
 void fake_destroy(fake_kind kind, void *object)
 {
-    REQUIRE(fake_is(kind, object), "only a living object of this context can be destroyed");
     header **link = link_to(kind, object), *found = *link;
+    REQUIRE(found && fake_is(kind, object),
+            "only a living object of this context can be destroyed");
     *link = found->next;
     free(found);
 }
