@@ -21,7 +21,17 @@ if(FOVEA_ENGINE_ONLY)
   target_sources(check_gpu PRIVATE ${predictor})
 endif()
 
-# Under a sanitizer every case is several times slower, and PoCL's compiler keeps its memory.
-add_test(NAME check_gpu COMMAND check_gpu --device opencl --every $<IF:$<BOOL:${FOVEA_SANITIZE}>,7,1>)
-set_tests_properties(check_gpu PROPERTIES ENVIRONMENT
-                     LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt)
+function(add_gpu_test name)
+  add_test(NAME ${name} COMMAND check_gpu --device opencl ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+                       LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt)
+endfunction()
+
+# A sanitizer is slow, and sees only the host: plans, threads and failures matter more than sizes.
+if(FOVEA_SANITIZE)
+  add_gpu_test(check_gpu_sample --every 7)
+  add_gpu_test(check_gpu_networks --only networks:)
+  add_gpu_test(check_gpu_memory --only memory:)
+else()
+  add_gpu_test(check_gpu)
+endif()
