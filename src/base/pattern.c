@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 
+#include <errno.h>
 #include <fnmatch.h>
 #include <glob.h>
 #include <stdlib.h>
@@ -66,13 +67,20 @@ static int compare_paths(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
+/* glob passes over a folder that it cannot open, which is right for any cause but this. */
+static int ends_search(const char *folder, int error)
+{
+    (void)folder;
+    return error == ENOMEM;
+}
+
 static fv_status walk_matches(search *self, const char *head)
 {
     glob_t found = {0};
     fv_status status = FV_OK;
     /* glob's own order would depend on the locale. */
-    int error = glob(head, GLOB_NOSORT, NULL, &found);
-    if (error == GLOB_NOSPACE)
+    int error = glob(head, GLOB_NOSORT, ends_search, &found);
+    if (error == GLOB_NOSPACE || error == GLOB_ABORTED)
         status = FV_FAIL_MEMORY();
     else if (!error)
         qsort(found.gl_pathv, found.gl_pathc, sizeof *found.gl_pathv, compare_paths);

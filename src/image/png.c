@@ -3,6 +3,7 @@
 #include "image/codec.h"
 
 #include <png.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct png_reader {
@@ -10,7 +11,16 @@ typedef struct png_reader {
     png_infop info;
     fv_bytes rest;      /* of the file */
     fv_tensor **values; /* NULL where a picture is wanted */
+    bool lacks_memory;
 } png_reader;
+
+/* libpng reports a lack of memory as damage, or goes on without a chunk such as EXIF's. */
+static png_voidp on_allocate(png_structp png, png_alloc_size_t size)
+{
+    void *memory = malloc(size);
+    ((png_reader *)png_get_mem_ptr(png))->lacks_memory |= !memory;
+    return memory;
+}
 
 static void on_error(png_structp png, const char *message)
 {
@@ -97,13 +107,14 @@ static fv_status read_orientation(png_reader *reader, int *orientation)
 static fv_status decode(fv_decoding *decoding, fv_tensor **values)
 {
     png_reader reader = {.rest = decoding->file, .values = values};
-    reader.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, NULL, on_error, on_warning);
+    reader.png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, NULL, on_error, on_warning,
+                                          &reader, on_allocate, NULL);
     reader.info = png_create_info_struct(reader.png);
     fv_status status = reader.info ? read_picture(&reader, decoding) : FV_FAIL_MEMORY();
     if (!status && decoding->options.apply_orientation)
         status = read_orientation(&reader, &decoding->orientation);
     png_destroy_read_struct(&reader.png, &reader.info, NULL);
-    return status;
+    return reader.lacks_memory ? FV_FAIL_MEMORY() : status;
 }
 
 fv_status fv_png_decode(fv_decoding *decoding)

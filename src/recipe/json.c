@@ -4,10 +4,10 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "recipe/camera.h"
+#include "recipe/json_text.h"
 #include "recipe/keys.h"
 #include "recipe/labels.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 
@@ -77,6 +77,8 @@ static fv_status read_member(fv_recipe *recipe, const char *name, const json_t *
     FV_TRY(fv_key_find(name, &key));
     if (fv_recipe_has(recipe, key))
         return FV_FAIL(FV_ERROR_FORMAT, "the key '%s' is given twice", fv_recipe_key(key));
+    if (json_is_null(value))
+        return FV_FAIL(FV_ERROR_FORMAT, "%s: null is no value; leave the key out", name);
     if (key == FV_KEY_LABELS)
         return read_labels(recipe, value, source);
     const char *string = json_string_value(value);
@@ -117,12 +119,8 @@ static fv_status read_text(fv_recipe *recipe, const char *text, size_t size,
     if (size > MAX_FILE_BYTES)
         return FV_FAIL(FV_ERROR_LIMIT, "%s bytes are too many for a recipe; the limit is 64 MiB",
                        fv_count_text(size).text);
-    size_t mark = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
-    json_error_t error;
-    json_t *root = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &error);
-    if (!root)
-        return FV_FAIL(FV_ERROR_FORMAT, "line %d: not valid JSON in UTF-8: %s", error.line,
-                       error.text);
+    json_t *root;
+    FV_TRY(fv_json_parse(text, size, JSON_REJECT_DUPLICATES, &root));
     fv_recipe loaded = {0};
     fv_status status = read_object(&loaded, root, source);
     if (!status)

@@ -1,7 +1,8 @@
 /* Splitting a key's text into names. */
 #include "recipe/list.h"
 
-#include <jansson.h>
+#include "recipe/json_text.h"
+
 #include <string.h>
 
 /* `name` is NULL after a lack of memory. */
@@ -30,10 +31,11 @@ static fv_status append_json(fv_arena *arena, const json_t *array, fv_name_list 
 
 static fv_status split_json(fv_arena *arena, const char *text, fv_name_list *list)
 {
-    json_error_t error;
-    json_t *array = json_loads(text, 0, &error);
-    fv_status status =
-        array ? append_json(arena, array, list) : FV_FAIL(FV_ERROR_ARGUMENT, "%s", error.text);
+    json_t *array;
+    fv_status status = fv_json_parse(text, strlen(text), 0, &array);
+    if (status)
+        return status == FV_ERROR_FORMAT ? FV_ERROR_ARGUMENT : status;
+    status = append_json(arena, array, list);
     json_decref(array);
     return status;
 }

@@ -82,7 +82,7 @@ static void refuses_bad_headers(void **state)
         {ENTRY("F32", "[4611686018427387907]", "[0, 12]"), FV_ERROR_LIMIT, "w: "},
         {ENTRY("F8_E4M3", "[12]", "[0, 12]"), FV_ERROR_UNSUPPORTED, "F8_E4M3"},
         {"{\"w\": 1}", FV_ERROR_UNSUPPORTED, "dtype is missing"},
-        {"{\"w\": ", FV_ERROR_FORMAT, "not JSON"},
+        {"{\"w\": ", FV_ERROR_FORMAT, "not valid JSON"},
     };
     for (size_t i = 0; i < FV_COUNT_OF(cases); i++) {
         uint8_t file[256];

@@ -2,6 +2,7 @@
 #include "formats/checkpoint/config.h"
 
 #include "base/file.h"
+#include "recipe/json_text.h"
 
 #include <string.h>
 
@@ -28,15 +29,10 @@ static void release_json(void *json)
 
 fv_status fv_config_parse(fv_arena *arena, const void *text, size_t size, json_t **object)
 {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
     if (size > MAX_JSON_BYTES)
         return FV_FAIL(FV_ERROR_LIMIT, "%zu bytes of JSON are past the limit of 100 MB", size);
-    size_t start = begins_with(text, size, byte_order_mark) ? strlen(byte_order_mark) : 0;
-    json_error_t error;
-    json_t *json =
-        json_loadb((const char *)text + start, size - start, JSON_REJECT_DUPLICATES, &error);
-    if (!json)
-        return FV_FAIL(FV_ERROR_FORMAT, "line %d is not JSON in UTF-8: %s", error.line, error.text);
+    json_t *json;
+    FV_TRY(fv_json_parse(text, size, JSON_REJECT_DUPLICATES, &json));
     FV_TRY(fv_arena_defer(arena, release_json, json));
     if (!json_is_object(json))
         return FV_FAIL(FV_ERROR_FORMAT, "expected a JSON object, found a list");

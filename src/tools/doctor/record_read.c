@@ -1,9 +1,9 @@
 /* Reading a stored record. Unknown members are passed over, so a later release may add some. */
 #include "base/base64.h"
+#include "recipe/json_text.h"
 #include "recipe/keys.h"
 #include "tools/doctor/record.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -168,11 +168,12 @@ fv_status fv_record_from_text(fv_arena *arena, const char *text, fv_record *reco
         return FV_ERROR_MEMORY;
     if (strlen(text) > LONGEST_TEXT)
         return FV_FAIL(FV_ERROR_LIMIT, "the self-check is damaged: it is over 1 MiB long");
-    json_error_t error;
-    json_t *root = json_loads(text, JSON_REJECT_DUPLICATES, &error);
-    if (!root)
-        return FV_FAIL(FV_ERROR_FORMAT, "the self-check is damaged: it is not JSON at byte %d",
-                       error.position);
+    json_t *root;
+    fv_status status = fv_json_parse(text, strlen(text), JSON_REJECT_DUPLICATES, &root);
+    if (status == FV_ERROR_FORMAT)
+        fv_error_prefix("the self-check is damaged");
+    if (status)
+        return status;
     FV_TRY(fv_arena_defer(arena, release_json, root));
     int64_t version;
     FV_TRY(require(read_count(json_object_get(root, "version"), INT32_MAX, &version) && version,

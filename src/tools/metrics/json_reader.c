@@ -2,8 +2,8 @@
 #include "tools/metrics/json_reader.h"
 
 #include "base/text.h"
+#include "recipe/json_text.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -257,12 +257,12 @@ const char *fv_json_string(fv_json *json, fv_arena *arena)
     fv_bytes spelled = take_string(json, "text in double quotes");
     if (json->status)
         return "";
-    json_error_t error;
-    json_t *text =
-        json_loadb((const char *)spelled.data - 1, spelled.size + 2, JSON_DECODE_ANY, &error);
+    json_t *text;
+    fv_status status =
+        fv_json_parse((const char *)spelled.data - 1, spelled.size + 2, JSON_DECODE_ANY, &text);
     const char *copy = text ? fv_arena_string(arena, json_string_value(text)) : NULL;
-    if (!text)
-        fv_json_fail(json, "this text is not UTF-8, or has a bad escape: %s", error.text);
+    if (status == FV_ERROR_FORMAT)
+        fv_json_fail(json, "this text is not UTF-8, or has a bad escape");
     else if (!copy)
         fv_json_check(json, FV_ERROR_MEMORY);
     json_decref(text);

@@ -1,9 +1,9 @@
 /* A description has levels. Each is a grid, and each of its cells has the same few boxes. */
 #include "vision/boxes/priors.h"
 
+#include "recipe/json_text.h"
 #include "recipe/keys.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 
@@ -137,10 +137,11 @@ static fv_status read_description(const char *text, description *read)
     if (*text != '{')
         return FV_FAIL(FV_ERROR_ARGUMENT,
                        "expected ultraface, ssdlite or a JSON object, found '%s'", text);
-    json_error_t error;
-    json_t *root = json_loads(text, JSON_REJECT_DUPLICATES, &error);
-    fv_status status = root ? read_object(root, read)
-                            : FV_FAIL(FV_ERROR_ARGUMENT, "not valid JSON: %s", error.text);
+    json_t *root;
+    fv_status status = fv_json_parse(text, strlen(text), JSON_REJECT_DUPLICATES, &root);
+    if (status)
+        return status == FV_ERROR_FORMAT ? FV_ERROR_ARGUMENT : status;
+    status = read_object(root, read);
     json_decref(root);
     return status;
 }
