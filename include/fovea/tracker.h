@@ -43,7 +43,7 @@ typedef struct fv_sightings {
 FV_API void fv_sightings_init(fv_sightings *sightings, size_t size);
 
 /* The three calls that follow each move on by one frame, and keep none of their arguments. Call one
- * for every frame, also where nothing was found. A frame that is refused, or whose network fails,
+ * for every frame, also where nothing was found. A frame that fails, for whatever cause,
  * leaves the tracker as it was, with no tracks to show. */
 
 /* NULL is a frame without detections. */

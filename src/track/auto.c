@@ -249,10 +249,10 @@ static bool repeats_a_track(const fv_tracker *tracker, const fv_observation *obs
 }
 
 /* The next of its class that this frame shows too. NULL if there is none. */
-static const fv_object *bystander(const fv_tracker *tracker, size_t row)
+static const fv_object *bystander(const fv_tracker *tracker, size_t row, size_t count)
 {
-    for (size_t step = 1; step < tracker->object_count; step++) {
-        const fv_object *other = &tracker->objects[(row + step) % tracker->object_count];
+    for (size_t step = 1; step < count; step++) {
+        const fv_object *other = &tracker->objects[(row + step) % count];
         if (other->partner != FV_UNPAIRED && other->gallery.count &&
             other->class_index == tracker->objects[row].class_index)
             return other;
@@ -260,7 +260,7 @@ static const fv_object *bystander(const fv_tracker *tracker, size_t row)
     return NULL;
 }
 
-static void learn(fv_tracker *tracker, size_t row)
+static void learn_from(fv_tracker *tracker, size_t row, size_t count)
 {
     fv_object *object = &tracker->objects[row];
     const fv_observation *observation =
@@ -268,13 +268,19 @@ static void learn(fv_tracker *tracker, size_t row)
     object->was_contested = observation && observation->rivals;
     if (!observation || !observation->look)
         return;
-    const fv_object *other = bystander(tracker, row);
+    const fv_object *other = bystander(tracker, row, count);
     if (other)
         fv_running_mean_add(&tracker->likeness.other,
                             look_distance(tracker, other, observation->look));
     if (object->gallery.count)
         fv_running_mean_add(&tracker->likeness.own,
                             look_distance(tracker, object, observation->look));
+}
+
+static void learn(fv_tracker *tracker, size_t known_count)
+{
+    for (size_t row = 0; row < known_count; row++)
+        learn_from(tracker, row, known_count);
 }
 
 static fv_status match(fv_tracker *tracker)
@@ -293,8 +299,6 @@ static fv_status match(fv_tracker *tracker)
                 i >= strong || observation->score < fv_tracker_score(tracker, FV_TRACK_NEW_SCORE) ||
                 repeats_a_track(tracker, observation);
     }
-    for (size_t row = 0; row < tracker->object_count; row++)
-        learn(tracker, row);
     return FV_OK;
 }
 
@@ -304,4 +308,5 @@ const fv_method fv_auto_method = {
     .trusts_first_frame = true,
     .freezes_lost_sizes = true,
     .match = match,
+    .learn = learn,
 };

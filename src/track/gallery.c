@@ -74,18 +74,22 @@ static fv_status resize(fv_gallery *gallery, size_t capacity, size_t length)
     return FV_OK;
 }
 
-fv_status fv_gallery_add(fv_gallery *gallery, const float *look, size_t length, size_t budget)
+fv_status fv_gallery_reserve(fv_gallery *gallery, size_t length, size_t budget)
 {
     bool is_full = gallery->count == gallery->capacity;
     if (gallery->capacity > budget || (is_full && gallery->capacity < budget))
-        FV_TRY(resize(gallery, (size_t)fv_min(2 * gallery->capacity + 4, budget), length));
+        return resize(gallery, (size_t)fv_min(2 * gallery->capacity + 4, budget), length);
+    return FV_OK;
+}
+
+void fv_gallery_add(fv_gallery *gallery, const float *look, size_t length)
+{
     memcpy(gallery->looks + place_of(gallery, gallery->count) * length, look,
            length * sizeof *look);
     if (gallery->count < gallery->capacity)
         gallery->count++;
     else
         gallery->oldest = place_of(gallery, 1);
-    return FV_OK;
 }
 
 float fv_gallery_distance(const fv_gallery *gallery, const float *look, size_t length, float enough)

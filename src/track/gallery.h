@@ -16,8 +16,9 @@ bool fv_look_from_features(const float *features, size_t length, float *look);
 /* The cosine distance, from 0 to 2. */
 float fv_look_distance(const float *first, const float *second, size_t length);
 
-/* Keeps the last `budget` looks. */
-fv_status fv_gallery_add(fv_gallery *gallery, const float *look, size_t length, size_t budget);
+/* Makes room for the next look, so that the last `budget` are kept. */
+fv_status fv_gallery_reserve(fv_gallery *gallery, size_t length, size_t budget);
+void fv_gallery_add(fv_gallery *gallery, const float *look, size_t length);
 
 /* The oldest is 0. */
 const float *fv_gallery_look(const fv_gallery *gallery, size_t index, size_t length);

@@ -3,14 +3,23 @@
 
 #include "base/base64.h"
 #include "base/memory.h"
+#include "recipe/json_text.h"
 #include "track/tracker.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+enum { OBJECT_KEYS = 12 }; /* without the label */
+
 #define DAMAGED(...) FV_FAIL(FV_ERROR_FORMAT, "the saved tracker is damaged: " __VA_ARGS__)
+
+static fv_status refuse_unpacked(const char *what, const json_error_t *error)
+{
+    if (json_error_code(error) == json_error_out_of_memory)
+        return FV_FAIL_MEMORY();
+    return DAMAGED("%s%s", what, error->text);
+}
 
 static fv_status read_motion(json_t *axes, fv_motion *motion)
 {
@@ -20,7 +29,7 @@ static fv_status read_motion(json_t *axes, fv_motion *motion)
         if (json_unpack_ex(json_array_get(axes, i), &error, JSON_STRICT, "[FFFFF]", &axis->position,
                            &axis->velocity, &axis->variance, &axis->covariance,
                            &axis->velocity_variance))
-            return DAMAGED("a motion: %s", error.text);
+            return refuse_unpacked("a motion: ", &error);
     }
     return FV_OK;
 }
@@ -33,7 +42,9 @@ static fv_status read_look(const char *text, size_t length, fv_arena *arena, fv_
         return DAMAGED("a look has %zu bytes for %zu features", bytes.size, length);
     if (!(fabsf(fv_look_distance(bytes.data, bytes.data, length)) < 0.01F))
         return DAMAGED("a look is not of unit length");
-    return fv_gallery_add(gallery, bytes.data, length, FV_MAX_BUDGET);
+    FV_TRY(fv_gallery_reserve(gallery, length, FV_MAX_BUDGET));
+    fv_gallery_add(gallery, bytes.data, length);
+    return FV_OK;
 }
 
 static fv_status read_looks(json_t *looks, size_t length, fv_gallery *gallery)
@@ -54,12 +65,15 @@ static fv_status read_object(json_t *saved, fv_tracker *tracker)
     double score, x0, y0, x1, y1;
     json_t *motion, *looks;
     json_error_t error;
-    if (json_unpack_ex(saved, &error, JSON_STRICT, "{sI sI s?s sb sb sI sI sI sI sF s[FFFF] so so}",
-                       "id", &id, "class", &class_index, "label", &label, "confirmed",
-                       &is_confirmed, "contested", &was_contested, "age", &age, "hits", &hits,
-                       "missed", &missed, "look_age", &look_age, "score", &score, "seen", &x0, &y0,
-                       &x1, &y1, "motion", &motion, "looks", &looks))
-        return DAMAGED("an object: %s", error.text);
+    if (json_unpack_ex(saved, &error, 0, "{sI sI s?s sb sb sI sI sI sI sF s[FFFF] so so}", "id",
+                       &id, "class", &class_index, "label", &label, "confirmed", &is_confirmed,
+                       "contested", &was_contested, "age", &age, "hits", &hits, "missed", &missed,
+                       "look_age", &look_age, "score", &score, "seen", &x0, &y0, &x1, &y1, "motion",
+                       &motion, "looks", &looks))
+        return refuse_unpacked("an object: ", &error);
+    /* JSON_STRICT would blame a key when it lacks the memory to note it. */
+    if (json_object_size(saved) != (size_t)OBJECT_KEYS + (label != NULL))
+        return DAMAGED("an object has a key that does not belong there");
     if (id < 0 || (uint64_t)id > tracker->state.last_id)
         return DAMAGED("an object has the id %jd, which was never given", (intmax_t)id);
     if (hits < 1 || missed < 0 || age < missed || look_age < 0)
@@ -135,10 +149,9 @@ static fv_status read_picture(const json_t *saved, fv_image **picture)
 
 static fv_status check_version(json_t *root)
 {
-    const char *format;
-    json_int_t version;
-    if (json_unpack(root, "{ss sI}", "format", &format, "version", &version) ||
-        strcmp(format, FV_STATE_FORMAT) != 0 || version < 1)
+    const char *format = json_string_value(json_object_get(root, "format"));
+    json_int_t version = json_integer_value(json_object_get(root, "version"));
+    if (!format || strcmp(format, FV_STATE_FORMAT) != 0 || version < 1)
         return FV_FAIL(FV_ERROR_FORMAT, "this JSON is not a saved tracker");
     if (version > FV_STATE_VERSION)
         return FV_FAIL(FV_ERROR_UNSUPPORTED,
@@ -161,7 +174,7 @@ static fv_status read_tracker(json_t *root, fv_tracker **made)
                        "embeddings", &embeddings, "look_length", &look_length, "own_distance", &own,
                        &own_count, "other_distance", &other, &other_count, "objects", &objects,
                        "previous_frame", &previous))
-        return DAMAGED("%s", error.text);
+        return refuse_unpacked("", &error);
     if ((frames | last_id | embeddings | look_length | own_count | other_count) < 0 ||
         look_length > FV_MAX_FEATURES || !json_is_array(objects))
         return DAMAGED("it has counts that cannot be");
@@ -185,12 +198,12 @@ static fv_status read_tracker(json_t *root, fv_tracker **made)
 fv_status fv_tracker_read_memory(const void *data, size_t size, fv_tracker **tracker)
 {
     *tracker = NULL;
-    json_error_t error;
-    json_t *root = json_loadb(data, size, JSON_REJECT_DUPLICATES, &error);
-    if (!root)
-        return FV_FAIL(FV_ERROR_FORMAT, "this is not a saved tracker, or not all of one: %s",
-                       error.text);
-    fv_status status = read_tracker(root, tracker);
+    json_t *root;
+    fv_status status = fv_json_parse(data, size, JSON_REJECT_DUPLICATES, &root);
+    if (status == FV_ERROR_FORMAT)
+        fv_error_prefix("this is not a saved tracker, or not all of one");
+    if (!status)
+        status = read_tracker(root, tracker);
     json_decref(root);
     if (status) {
         fv_tracker_free(*tracker);

@@ -36,54 +36,82 @@ static void jump(fv_object *object, const fv_measurement *measured)
     }
 }
 
-static fv_status record_hit(const fv_tracker *tracker, fv_object *object,
-                            const fv_observation *observation)
+static bool gives_look(const fv_observation *observation)
+{
+    return observation->look && !observation->hides_look;
+}
+
+static fv_status reserve_look(const fv_tracker *tracker, fv_object *object)
+{
+    if (object->partner == FV_UNPAIRED || !gives_look(&tracker->observations[object->partner]))
+        return FV_OK;
+    return fv_gallery_reserve(&object->gallery, tracker->look_length,
+                              (size_t)tracker->settings[FV_TRACK_BUDGET]);
+}
+
+static fv_status add_newcomer(fv_tracker *tracker, size_t index)
+{
+    fv_object *object = fv_tracker_add_object(tracker);
+    if (!object)
+        return FV_ERROR_MEMORY;
+    object->partner = index;
+    const char *const *labels = tracker->sightings->labels;
+    const char *label = labels ? labels[tracker->observations[index].sighting] : NULL;
+    object->label = label ? fv_string_copy(label) : NULL;
+    return label && !object->label ? FV_ERROR_MEMORY : FV_OK;
+}
+
+/* Takes all the memory that the frame's conclusion needs, so that it cannot fail halfway. */
+static fv_status make_room(fv_tracker *tracker)
+{
+    for (size_t i = 0; i < tracker->observation_count; i++)
+        if (tracker->observations[i].partner == FV_UNPAIRED && !tracker->observations[i].is_dropped)
+            FV_TRY(add_newcomer(tracker, i));
+    for (size_t i = 0; i < tracker->object_count; i++)
+        FV_TRY(reserve_look(tracker, &tracker->objects[i]));
+    if (tracker->sightings->boxes3d)
+        FV_TRY(FV_RESERVE(tracker->solids, tracker->solid_capacity, tracker->object_count));
+    return FV_RESERVE(tracker->tracks, tracker->track_capacity, tracker->object_count);
+}
+
+static void record_hit(const fv_tracker *tracker, fv_object *object,
+                       const fv_observation *observation)
 {
     object->seen = observation->box;
     object->score = observation->score;
     object->missed = 0;
     object->is_confirmed |= (double)++object->hits >= tracker->settings[FV_TRACK_MIN_HITS];
-    if (!observation->look || observation->hides_look)
-        return FV_OK;
+    if (!gives_look(observation))
+        return;
     object->look_age = 0;
-    return fv_gallery_add(&object->gallery, observation->look, tracker->look_length,
-                          (size_t)tracker->settings[FV_TRACK_BUDGET]);
+    fv_gallery_add(&object->gallery, observation->look, tracker->look_length);
 }
 
-static fv_status move_on(const fv_tracker *tracker, fv_object *object)
+static void move_on(const fv_tracker *tracker, fv_object *object)
 {
     object->motion = object->expected;
     object->age++;
     object->look_age++;
     if (object->partner == FV_UNPAIRED) {
         object->missed++;
-        return FV_OK;
+        return;
     }
     const fv_observation *observation = &tracker->observations[object->partner];
     if (tracker->method->has_no_filter)
         jump(object, &observation->measured);
     else
         fv_motion_correct(&object->motion, &tracker->filter, observation->box);
-    return record_hit(tracker, object, observation);
+    record_hit(tracker, object, observation);
 }
 
-static fv_status start_object(fv_tracker *tracker, size_t index)
+static void start_object(fv_tracker *tracker, fv_object *object)
 {
-    const fv_observation *observation = &tracker->observations[index];
-    fv_object *object = fv_tracker_add_object(tracker);
-    if (!object)
-        return FV_ERROR_MEMORY;
+    const fv_observation *observation = &tracker->observations[object->partner];
     object->id = tracker->method->counts_unconfirmed ? ++tracker->state.last_id : 0;
     object->class_index = observation->class_index;
     object->motion = fv_motion_start(&tracker->filter, observation->box);
     object->is_confirmed = tracker->method->trusts_first_frame && !tracker->state.frame_count;
-    object->partner = index;
-    FV_TRY(record_hit(tracker, object, observation));
-    const char *const *labels = tracker->sightings->labels;
-    if (!labels || !labels[observation->sighting])
-        return FV_OK;
-    object->label = fv_string_copy(labels[observation->sighting]);
-    return object->label ? FV_OK : FV_ERROR_MEMORY;
+    record_hit(tracker, object, observation);
 }
 
 static void remove_ended(fv_tracker *tracker)
@@ -141,30 +169,26 @@ static void show(fv_tracker *tracker, fv_object *object)
     }
 }
 
-static fv_status conclude(fv_tracker *tracker)
+/* The objects from `known_count` on are newcomers. */
+static void conclude(fv_tracker *tracker, size_t known_count)
 {
-    for (size_t i = 0; i < tracker->object_count; i++)
-        FV_TRY(move_on(tracker, &tracker->objects[i]));
-    for (size_t i = 0; i < tracker->observation_count; i++) {
-        const fv_observation *observation = &tracker->observations[i];
-        tracker->state.embedding_count += observation->was_looked_at;
-        if (observation->partner == FV_UNPAIRED && !observation->is_dropped)
-            FV_TRY(start_object(tracker, i));
-    }
+    if (tracker->method->learn)
+        tracker->method->learn(tracker, known_count);
+    for (size_t i = 0; i < known_count; i++)
+        move_on(tracker, &tracker->objects[i]);
+    for (size_t i = known_count; i < tracker->object_count; i++)
+        start_object(tracker, &tracker->objects[i]);
+    for (size_t i = 0; i < tracker->observation_count; i++)
+        tracker->state.embedding_count += tracker->observations[i].was_looked_at;
     tracker->state.frame_count++;
     if (tracker->method->prune)
         tracker->method->prune(tracker);
     remove_ended(tracker);
-
-    FV_TRY(FV_RESERVE(tracker->tracks, tracker->track_capacity, tracker->object_count));
-    if (tracker->sightings->boxes3d)
-        FV_TRY(FV_RESERVE(tracker->solids, tracker->solid_capacity, tracker->object_count));
     for (size_t i = 0; i < tracker->object_count; i++)
         show(tracker, &tracker->objects[i]);
-    return FV_OK;
 }
 
-static fv_status step(fv_tracker *tracker)
+static fv_status prepare(fv_tracker *tracker)
 {
     const double *settings = tracker->settings;
     tracker->filter =
@@ -175,7 +199,21 @@ static fv_status step(fv_tracker *tracker)
         predict(tracker, &tracker->objects[i]);
     fv_assignment_begin(&tracker->solver);
     FV_TRY(tracker->method->match(tracker));
-    return conclude(tracker);
+    return make_room(tracker);
+}
+
+static fv_status step(fv_tracker *tracker)
+{
+    size_t known_count = tracker->object_count, look_length = tracker->look_length;
+    fv_status status = prepare(tracker);
+    if (!status) {
+        conclude(tracker, known_count);
+        return FV_OK;
+    }
+    while (tracker->object_count > known_count)
+        fv_object_clear(&tracker->objects[--tracker->object_count]);
+    tracker->look_length = look_length;
+    return status;
 }
 
 fv_status fv_tracker_update(fv_tracker *tracker, const fv_sightings *sightings)

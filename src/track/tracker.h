@@ -70,6 +70,9 @@ typedef struct fv_method {
     /* Sets partners. An observation that is left without one, and is not dropped, starts an object.
      */
     fv_status (*match)(fv_tracker *tracker);
+    /* Optional. Sees the partners of the objects that were there before this frame, once nothing
+     * can fail any more, and before those move on. */
+    void (*learn)(fv_tracker *tracker, size_t known_count);
     /* Optional. Runs after the objects have moved on, and may end some. */
     void (*prune)(fv_tracker *tracker);
 } fv_method;
