@@ -171,14 +171,15 @@ static void report_as_text(const benchmark *self)
         print_layers(self->requests[0], self->limit);
         printf("\nLimit        %.1f GFLOP/s in FP32, measured\n", self->limit * 2e-9);
     }
-    printf("Model        %s\n", fv_model_name(self->work->model));
+    printf("Model        %s\n", printable(fv_model_name(self->work->model)).text);
     printf("Device       %s, %s; threads %zu, requests %zu, batch %zu\n",
            fv_engine_device(self->work->engine), precision_run(self), thread_count(self),
            request_count, batch_size(self));
     for (size_t i = 0; i < fv_model_input_count(self->work->model); i++) {
         const fv_port *port = fv_model_input(self->work->model, i);
-        printf("Input        %s: %s, %s, %s\n", port->name, fv_type_name(port->type),
-               port_shape_text(port).text, feed_description(self->inputs, i));
+        printf("Input        %s: %s, %s, %s\n", printable(port->name).text,
+               fv_type_name(port->type), printable(port_shape_text(port).text).text,
+               printable(feed_description(self->inputs, i)).text);
     }
     printf("Load         %.2f ms\n", self->load_ms);
     printf("First run    %.2f ms\n", self->first_ms);

@@ -103,7 +103,7 @@ static void print_classes(const fv_box_scores *scores)
         print_figure(row->ap);
         print_figure(row->map);
         print_counts(&row->at_threshold);
-        printf("%s%s\n", row->name ? "  " : "", row->name ? row->name : "");
+        printf("%s%s\n", row->name ? "  " : "", printable(row->name ? row->name : "").text);
     }
 }
 

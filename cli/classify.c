@@ -35,7 +35,7 @@ static outcome print_as_text(void *unused, const reading *current, const fv_resu
     putchar('\n');
     for (size_t i = 0; i < fv_results_count(results); i++) {
         const fv_class *answer = fv_results_class(results, i);
-        printf("  %.4f  %4zu  %s\n", answer->score, answer->index, answer->label);
+        printf("  %.4f  %4zu  %s\n", answer->score, answer->index, printable(answer->label).text);
     }
     return SUCCESS;
 }

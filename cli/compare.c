@@ -90,11 +90,11 @@ static void print_table(const char *title, const fv_difference *rows, size_t cou
     for (const fv_difference *row = rows; row < rows + count; row++) {
         printf("%c %-9.2e %-9.2e %-9.2e %-18s %s", row->agrees ? ' ' : '!', row->absolute,
                row->relative, row->cosine, shape_text(row->dims, NULL, row->rank).text,
-               label_of(row));
+               printable(label_of(row)).text);
         if (!row->other_name)
             printf(", which has no counterpart of this shape");
         else if (*row->other_name && strcmp(row->name, row->other_name) != 0)
-            printf(" = %s", row->other_name);
+            printf(" = %s", printable(row->other_name).text);
         if (row->operation)
             printf("  (%s, %s)", row->operation, row->kernel);
         putchar('\n');
@@ -106,16 +106,16 @@ static void print_as_text(const session *work, const opponent *other, const fv_c
 {
     print_table("layer", found->layers, found->layer_count);
     print_table("output", found->outputs, found->output_count);
-    printf("%s on %s: %.2f ms\n", fv_model_name(work->model), fv_engine_device(work->engine),
-           found->seconds * 1e3);
+    printf("%s on %s: %.2f ms\n", printable(fv_model_name(work->model)).text,
+           fv_engine_device(work->engine), found->seconds * 1e3);
     if (other->run.engine)
-        printf("%s on %s: %.2f ms\n", other->source, fv_engine_device(other->run.engine),
-               found->other_seconds * 1e3);
+        printf("%s on %s: %.2f ms\n", printable(other->source).text,
+               fv_engine_device(other->run.engine), found->other_seconds * 1e3);
     printf("Layers compared: %zu of %zu\n", found->layer_count, found->layers_run);
     const fv_difference *first = found->first_divergence;
     if (first)
-        printf("First layer that diverges: %s (%s, %s)\n", label_of(first), first->operation,
-               first->kernel);
+        printf("First layer that diverges: %s (%s, %s)\n", printable(label_of(first)).text,
+               first->operation, first->kernel);
     const char *verdict = found->agrees ? "They agree" : "They differ";
     if (tolerance < 0)
         printf("%s by the rule for quantised models: top answers, or else the cosine.\n", verdict);

@@ -18,6 +18,27 @@ static bool bar_shown;
 static double next_bar_time;
 static list notes_given;
 
+/* Replaces the control characters of ASCII and of UTF-8 in place. */
+static void mask_controls(char *text, bool keeps_lines)
+{
+    const unsigned char *from = (const unsigned char *)text;
+    for (; *from; from++) {
+        bool is_wide = from[0] == 0xc2 && from[1] >= 0x80 && from[1] < 0xa0;
+        bool is_control = is_wide || *from < ' ' || *from == 0x7f;
+        *text++ = (char)(is_control && !(keeps_lines && *from == '\n') ? '?' : *from);
+        from += is_wide;
+    }
+    *text = '\0';
+}
+
+printable_text printable(const char *text)
+{
+    printable_text safe;
+    snprintf(safe.text, sizeof safe.text, "%s", text);
+    mask_controls(safe.text, false);
+    return safe;
+}
+
 void hide_progress(void)
 {
     flockfile(stderr);
@@ -31,7 +52,7 @@ static void draw_bar(const char *what, uint64_t done, uint64_t total)
 {
     /* The end of a long name says more than its start, and the line must not wrap. */
     size_t length = strlen(what);
-    fprintf(stderr, "\r%s ", what + (length > 44 ? length - 44 : 0));
+    fprintf(stderr, "\r%s ", printable(what + (length > 44 ? length - 44 : 0)).text);
     if (total) {
         double share = done < total ? (double)done / (double)total : 1;
         char bar[BAR_WIDTH + 1] = "";
@@ -63,12 +84,13 @@ bool show_progress(void *unused, const char *what, uint64_t done, uint64_t total
 __attribute__((format(printf, 2, 0))) static void print_message(const char *kind,
                                                                 const char *format, va_list values)
 {
+    char message[2 * sizeof(printable_text)];
+    vsnprintf(message, sizeof message, format, values);
+    mask_controls(message, true);
     fflush(stdout); /* where both streams go to one place, they keep their order */
     flockfile(stderr);
     hide_progress();
-    fprintf(stderr, "fovea: %s", kind);
-    vfprintf(stderr, format, values);
-    fputc('\n', stderr);
+    fprintf(stderr, "fovea: %s%s\n", kind, message);
     funlockfile(stderr);
 }
 

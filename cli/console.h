@@ -18,6 +18,14 @@ typedef enum outcome { SUCCESS = 0, FAILURE = 1, WRONG_USAGE = 2 } outcome;
             return tried;                                                                          \
     } while (0)
 
+typedef struct printable_text {
+    char text[4096];
+} printable_text;
+
+/* A name or label from outside, with a ? for each control character: it can neither steer a
+ * terminal nor pass for another line. What does not fit is cut. Messages need no such care. */
+printable_text printable(const char *text);
+
 void print_error(const char *format, ...) PRINTF_LIKE;
 
 /* Print the message and yield the outcome. Macros, so that analysers see which comes back. */

@@ -129,8 +129,9 @@ static void print_report_json(const fv_model *model, const fv_write_report *repo
 
 static void print_report(const fv_model *model, const fv_write_report *report, fv_check_fate fate)
 {
-    printf("Model          %s (%s)\n", fv_model_name(model), fv_model_format(model));
-    printf("Written to     %s\n", target);
+    printf("Model          %s (%s)\n", printable(fv_model_name(model)).text,
+           fv_model_format(model));
+    printf("Written to     %s\n", printable(target).text);
     printf("Opset          %" PRId64 "%s%s\n", report->opset, report->opset_reason ? ", for " : "",
            report->opset_reason ? report->opset_reason : "");
     printf("Nodes          %s\n", count_text(report->node_count).text);
@@ -138,7 +139,7 @@ static void print_report(const fv_model *model, const fv_write_report *report, f
     if (fate)
         printf("Self-check     %s\n", fate_names[fate]);
     for (size_t i = 0; i < report->custom_operator_count; i++)
-        printf("Not in ONNX    %s\n", report->custom_operators[i]);
+        printf("Not in ONNX    %s\n", printable(report->custom_operators[i]).text);
 }
 
 static outcome write_model(const session *work, fv_precision precision)

@@ -33,7 +33,7 @@ void print_detection(const fv_detection *found)
     const fv_box *box = &found->box;
     printf("  %.4f  %5.0f %5.0f %5.0f %5.0f", found->score, box->x0, box->y0, box->x1, box->y1);
     if (found->label)
-        printf("  %s", found->label);
+        printf("  %s", printable(found->label).text);
     const fv_box3d *solid = found->box3d;
     if (solid)
         printf("  at %.1f %.1f %.1f m, %.1f long, %.1f wide, %.1f high, yaw %.2f", solid->center[0],

@@ -32,7 +32,7 @@ static void print_answers(const char *title, const fv_results *results)
         return;
     printf("\n%s:%s\n", title, count ? "" : " none");
     for (size_t i = 0; i < ANSWERS_SHOWN && read_answer(results, i, &answer); i++) {
-        printf("  %.4f  %s", answer.score, answer.label);
+        printf("  %.4f  %s", answer.score, printable(answer.label).text);
         if (fv_results_task(results) == FV_TASK_DETECT)
             printf("  at %.0f,%.0f to %.0f,%.0f", answer.box.x0, answer.box.y0, answer.box.x1,
                    answer.box.y1);
@@ -48,7 +48,7 @@ static void print_list(const char *title, const fv_findings *findings)
         printf("\n%s:\n", title);
     for (const fv_finding *item = findings->items; item && item < findings->items + findings->count;
          item++)
-        printf("  %-11s %s\n", item->key, item->message);
+        printf("  %-11s %s\n", item->key, printable(item->message).text);
 }
 
 static void print_match(const patient *files, const fv_diagnosis *diagnosis)
@@ -58,7 +58,8 @@ static void print_match(const patient *files, const fv_diagnosis *diagnosis)
         [FV_MATCH_CLOSE] = "reproduces the tensor closely, as with another decoder or rounding",
         [FV_MATCH_EXACT] = "reproduces the tensor exactly"};
     if (!diagnosis->found) {
-        printf("No recipe makes %s from %s.\n", files->tensor, files->picture);
+        printf("No recipe makes %s from %s.\n", printable(files->tensor).text,
+               printable(files->picture).text);
         return;
     }
     printf("%s %s.\n", diagnosis->flags ? "The found recipe" : "The recipe in force",
@@ -91,11 +92,11 @@ static void print_next_steps(const patient *files, const fv_diagnosis *diagnosis
     printf("\nThis does not show that the recipe is the one that the model was trained with. For "
            "that,\nsave the input that the training code makes of a picture with numpy.save, and "
            "run\n  fovea doctor %s %s --tensor FILE.npy\n",
-           files->model, picture);
+           printable(files->model).text, printable(picture).text);
     if (!diagnosis->stage_count)
         printf("To store a self-check that another machine can replay, run\n"
                "  fovea convert %s --check %s -o OUT.onnx\n",
-               files->model, picture);
+               printable(files->model).text, printable(picture).text);
 }
 
 void print_diagnosis(const patient *files, const fv_diagnosis *diagnosis)
@@ -105,15 +106,16 @@ void print_diagnosis(const patient *files, const fv_diagnosis *diagnosis)
     else if (diagnosis->stage_count)
         print_stages(diagnosis);
     else
-        printf("%s has no self-check. It was tried on %s.\n", files->model, diagnosis->device);
+        printf("%s has no self-check. It was tried on %s.\n", printable(files->model).text,
+               diagnosis->device);
     print_list("Findings", &diagnosis->findings);
     if (!diagnosis->findings.count)
         printf("No findings.\n");
     if (diagnosis->flags)
-        printf("\nFlags to add:\n  %s\n", diagnosis->flags);
+        printf("\nFlags to add:\n  %s\n", printable(diagnosis->flags).text);
     print_list("Notes", &diagnosis->notes);
     if (diagnosis->cost)
-        printf("\nWhat it costs on this picture:\n  %s\n", diagnosis->cost);
+        printf("\nWhat it costs on this picture:\n  %s\n", printable(diagnosis->cost).text);
     if (files->picture)
         print_answers("Answers under the recipe in force", diagnosis->answers);
     print_answers("Answers under the found recipe", diagnosis->found_answers);

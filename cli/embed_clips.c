@@ -74,7 +74,8 @@ static outcome embed_clip(clip_embedding *self, const clip_list *all, const clip
                              text_to_json(self->path), "count", count_to_json(self->row_count),
                              "length", count_to_json(self->length)));
     else
-        printf("%s  %zu embeddings of %zu\n", self->path, self->row_count, self->length);
+        printf("%s  %zu embeddings of %zu\n", printable(self->path).text, self->row_count,
+               self->length);
     return SUCCESS;
 }
 

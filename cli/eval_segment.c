@@ -64,7 +64,7 @@ static void print_as_table(const fv_mask_scores *scores, const fv_recipe *recipe
         printf("%5zu%12" PRIu64 "%12" PRIu64 "%8.4f ", row->index, row->true_pixels,
                row->predicted_pixels, row->iou);
         print_figure(row->accuracy);
-        printf("%s%s\n", name ? "  " : "", name ? name : "");
+        printf("%s%s\n", name ? "  " : "", printable(name ? name : "").text);
     }
     printf("\n%zu pictures, %" PRIu64 " pixels, %" PRIu64 " more ignored\n\nmiou          ",
            scores->picture_count, scores->pixels, scores->ignored_pixels);

@@ -109,7 +109,7 @@ static void print_table(const fv_track_scores *scores, const figure *family)
     puts("sequence");
     for (size_t i = 0; i < scores->count; i++) {
         print_row(scores, family, &scores->sequences[i].figures);
-        puts(scores->sequences[i].name);
+        puts(printable(scores->sequences[i].name).text);
     }
     if (scores->count > 1) {
         print_row(scores, family, &scores->combined);
@@ -128,7 +128,7 @@ static void print_rules(const fv_track_scores *scores)
             if (!listed++)
                 printf("rules %s%s", rules_names[rules],
                        rules_name ? "" : ", recognised from the truth");
-            printf("%s %s", listed == 1 ? ":" : ",", scores->sequences[i].name);
+            printf("%s %s", listed == 1 ? ":" : ",", printable(scores->sequences[i].name).text);
         }
         if (listed)
             putchar('\n');

@@ -18,8 +18,8 @@ static void print_ports(const fv_model *model, port_getter *get, const char *tit
 {
     for (size_t i = 0; get(model, i); i++) {
         const fv_port *port = get(model, i);
-        printf("%-15s%s: %s, %s\n", title, port->name, fv_type_name(port->type),
-               port_shape_text(port).text);
+        printf("%-15s%s: %s, %s\n", title, printable(port->name).text, fv_type_name(port->type),
+               printable(port_shape_text(port).text).text);
     }
 }
 
@@ -35,7 +35,8 @@ static void describe_model(const fv_model *model, json_t *report)
         json_object_set_new(report, "parameters", count_to_json(parameters));
         return;
     }
-    printf("Model          %s (%s)\n", fv_model_name(model), fv_model_format(model));
+    printf("Model          %s (%s)\n", printable(fv_model_name(model)).text,
+           fv_model_format(model));
     print_ports(model, fv_model_input, "Input");
     print_ports(model, fv_model_output, "Output");
     printf("Parameters     %s\n", count_text(parameters).text);
@@ -54,7 +55,8 @@ static void describe_recipe(const fv_recipe *recipe, json_t *report)
                 keys, key,
                 json_pack("{so so}", "value", text_to_json(value), "origin", text_to_json(origin)));
         } else if (value) {
-            printf("%s  %-13s%-24s %s\n", title, key, value, origin ? origin : "");
+            printf("%s  %-13s%-24s %s\n", title, key, printable(value).text,
+                   printable(origin ? origin : "").text);
             title = "";
         }
     }

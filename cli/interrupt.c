@@ -1,6 +1,8 @@
 /* Catching interrupts. */
 #include "interrupt.h"
 
+#include "fovea/tools.h"
+
 #include <signal.h>
 #include <stdatomic.h>
 
@@ -9,9 +11,20 @@ static _Atomic(fv_request *) running_request;
 static _Atomic(fv_predictions *) running_predictions;
 static _Atomic(fv_loader *) running_loader;
 
-static void handle(int number)
+/* In a handler the signal is blocked, and takes effect on return. */
+static void end_by(int number)
 {
-    caught = number;
+    fv_files_remove_unfinished();
+    sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    raise(number);
+}
+
+static void ask_to_stop(int number)
+{
+    if (atomic_exchange(&caught, number)) {
+        end_by(number);
+        return;
+    }
     fv_request *request = running_request;
     fv_predictions *predictions = running_predictions;
     fv_loader *loader = running_loader;
@@ -23,20 +36,24 @@ static void handle(int number)
         fv_loader_cancel(loader);
 }
 
-static void catch_signal(int number)
+static void catch_signal(int number, void (*handle)(int number))
 {
     /* A shell starts background jobs with interrupts ignored, and means it. */
     struct sigaction action;
     if (sigaction(number, NULL, &action) || action.sa_handler == SIG_IGN)
         return;
-    action = (struct sigaction){.sa_handler = handle, .sa_flags = SA_RESETHAND | SA_RESTART};
+    action = (struct sigaction){.sa_handler = handle, .sa_flags = SA_RESTART};
     sigaction(number, &action, NULL);
 }
 
 void catch_interrupts(void)
 {
-    catch_signal(SIGINT);
-    catch_signal(SIGTERM);
+    catch_signal(SIGINT, ask_to_stop);
+    catch_signal(SIGTERM, ask_to_stop);
+    catch_signal(SIGHUP, end_by);
+    catch_signal(SIGPIPE, end_by);
+    /* A file past its size limit is then an error like a full disk. */
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
 }
 
 void outlive_closed_pipe(void)
@@ -63,5 +80,5 @@ void cancel_reading_on_interrupt(fv_predictions *predictions, fv_loader *loader)
 void end_if_interrupted(void)
 {
     if (caught)
-        raise(caught);
+        end_by(caught);
 }

@@ -1,4 +1,5 @@
-/* Ctrl-C and SIGTERM: the first asks the work to stop, and a second ends the program at once. */
+/* Ctrl-C and SIGTERM: the first asks the work to stop. A second ends the program at once, as a
+ * hang-up or a closed pipe does, and takes unfinished files with it. */
 #ifndef CLI_INTERRUPT_H
 #define CLI_INTERRUPT_H
 

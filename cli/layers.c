@@ -91,6 +91,6 @@ void print_layers(const fv_request *request, double limit)
         if (total_ms > 0)
             printf("  %9.3f  %5.1f%%  %7.0f%%", mean_ms(layer), 100 * mean_ms(layer) / total_ms,
                    100 * share_of_limit(layer, limit));
-        printf("  %s\n", layer->name);
+        printf("  %s\n", printable(layer->name).text);
     }
 }

@@ -133,6 +133,7 @@ static outcome dispatch(char **words)
 int main(int count, char **arguments)
 {
     catch_interrupts();
+    fv_files_protect_inputs();
     show_library_notes(true);
     start_json();
     outcome result = dispatch(arguments + (count > 0));

@@ -75,8 +75,9 @@ static void print_report_json(const fv_model *model, const fv_quantize_report *r
 
 static void print_report(const fv_model *model, const fv_quantize_report *report)
 {
-    printf("Model          %s (%s)\n", fv_model_name(model), fv_model_format(model));
-    printf("Written to     %s\n", target);
+    printf("Model          %s (%s)\n", printable(fv_model_name(model)).text,
+           fv_model_format(model));
+    printf("Written to     %s\n", printable(target).text);
     printf("Pictures       %zu to calibrate by %s, %zu held out\n", report->calibration_count,
            method, report->held_out_count);
     printf("Loss           %.4f of %g allowed: %s\n", report->loss, report->max_loss,
@@ -93,7 +94,7 @@ static void print_report(const fv_model *model, const fv_quantize_report *report
     printf("Left in float  %zu of %zu layers\n", report->float_layer_count, report->layer_count);
     for (size_t i = 0; i < report->float_layer_count; i++)
         printf("  %5.1f%%  %s\n", report->float_layers[i].share * 100,
-               report->float_layers[i].name);
+               printable(report->float_layers[i].name).text);
 }
 
 /* No importer reads weights from an .onnx beside the model, so those files are safe too. */

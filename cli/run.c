@@ -91,8 +91,8 @@ static outcome write_output(const session *work, size_t index, json_t *written)
         json_object_set_new(output, "path", text_to_json(path));
         json_array_append_new(written, output);
     } else if (!result) {
-        printf("%s  %s  %s  %s\n", path, name, fv_type_name(fv_tensor_type(tensor)),
-               tensor_shape_text(tensor).text);
+        printf("%s  %s  %s  %s\n", printable(path).text, printable(name).text,
+               fv_type_name(fv_tensor_type(tensor)), tensor_shape_text(tensor).text);
     }
     free(path);
     return result;

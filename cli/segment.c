@@ -30,7 +30,8 @@ static void print_text(const fv_results *results)
     putchar('\n');
     for (size_t i = 0; i < fv_results_count(results); i++) {
         const fv_class *shown = fv_results_class(results, i);
-        printf("  %6.2f%%  %4zu  %s\n", 100.0 * shown->score, shown->index, shown->label);
+        printf("  %6.2f%%  %4zu  %s\n", 100.0 * shown->score, shown->index,
+               printable(shown->label).text);
     }
 }
 

@@ -27,7 +27,7 @@ outcome split_input_name(const fv_model *model, const char *word, size_t *index,
     print_error("%s has no input \"%.*s\". Its inputs:", fv_model_name(model),
                 (int)strcspn(word, "="), word);
     for (size_t i = 0; i < fv_model_input_count(model); i++)
-        fprintf(stderr, "  %s\n", fv_model_input(model, i)->name);
+        fprintf(stderr, "  %s\n", printable(fv_model_input(model, i)->name).text);
     return FAILURE;
 }
 

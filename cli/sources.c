@@ -249,7 +249,7 @@ const char *item_source(const reading *current, const fv_item *item)
 
 void print_item_name(const reading *current, const fv_item *item)
 {
-    fputs(item_source(current, item), stdout);
+    fputs(printable(item_source(current, item)).text, stdout);
     if (current->video)
         printf("  frame %zu  %.3f s", item->index, item->seconds);
 }

@@ -169,12 +169,13 @@ static void summarise(const tracking *self, const clip *one, fv_tracker_state be
     if (json_wanted || !frames)
         return;
     fflush(stdout);
-    fprintf(
-        stderr,
-        "%s: %" PRIu64 " frames, %" PRIu64 " detections, %" PRIu64 " embeddings; %.2f ms a frame "
-        "in the tracker %s\n",
-        one->name, frames, self->detection_count, after->embedding_count - before.embedding_count,
-        self->tracker_seconds * 1e3 / (double)frames, after->kind);
+    fprintf(stderr,
+            "%s: %" PRIu64 " frames, %" PRIu64 " detections, %" PRIu64
+            " embeddings; %.2f ms a frame "
+            "in the tracker %s\n",
+            printable(one->name).text, frames, self->detection_count,
+            after->embedding_count - before.embedding_count,
+            self->tracker_seconds * 1e3 / (double)frames, after->kind);
     if (self->job.predictor)
         print_prediction_time(&self->job);
 }

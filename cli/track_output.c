@@ -102,7 +102,7 @@ static void print_as_json(const frame *now, const fv_track *tracks, size_t count
 
 static void print_as_text(const frame *now, const fv_track *tracks, size_t count)
 {
-    printf("%s  frame %zu  %zu track%s\n", now->source, now->item.index, count,
+    printf("%s  frame %zu  %zu track%s\n", printable(now->source).text, now->item.index, count,
            count == 1 ? "" : "s");
     for (const fv_track *track = tracks; track < tracks + count; track++) {
         printf("  %5" PRIu64, track->id);

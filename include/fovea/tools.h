@@ -8,6 +8,14 @@
 #include "fovea/predictor.h"
 #include "fovea/request.h"
 
+/* From now on, in the whole process, writing fails where it would replace a file that the library
+ * has read, other than a video, a cache or a tracker's state. It takes some 80 bytes a file. */
+FV_API void fv_files_protect_inputs(void);
+
+/* Removes the `.part` files that are being written, but for a video's, which plays as it is. Only
+ * for a signal handler that then ends the process. */
+FV_API void fv_files_remove_unfinished(void);
+
 /* What a batch of one from this pipeline shows, with the normalisation undone. The caller frees the
  * image. */
 FV_API fv_status fv_pipeline_preview(const fv_pipeline *pipeline, const fv_tensor *tensor,

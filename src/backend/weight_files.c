@@ -99,5 +99,5 @@ bool fv_weight_file_map(const fv_weight_store *store, const char *path, size_t s
 fv_status fv_weight_file_write(const fv_weight_store *store, const char *path, fv_bytes packed)
 {
     uint64_t sum = checksum(store, path, packed);
-    return fv_file_write(path, (fv_bytes[]){packed, {&sum, sizeof sum}}, 2);
+    return fv_file_update(path, (fv_bytes[]){packed, {&sum, sizeof sum}}, 2);
 }

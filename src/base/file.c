@@ -1,6 +1,8 @@
 /* Files and paths. */
 #include "base/file.h"
 
+#include "base/inputs.h"
+#include "base/leftovers.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -72,6 +74,7 @@ static fv_status map_descriptor(int file, const char *path, fv_mapping *mapping)
     if (!S_ISREG(info.st_mode))
         return FV_FAIL(FV_ERROR_IO, "%s: is %s, not a file", path,
                        S_ISDIR(info.st_mode) ? "a folder" : "a pipe or a device");
+    FV_TRY(fv_inputs_note(&info));
     size_t size = (size_t)info.st_size;
     const void *data = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0) : "";
     if (data == MAP_FAILED)
@@ -124,6 +127,7 @@ fv_status fv_draft_open(const char *path, fv_draft *draft)
     fv_path_kind kind = fv_path_probe(path);
     if (kind != FV_PATH_MISSING && kind != FV_PATH_FILE)
         return FV_FAIL(FV_ERROR_IO, "%s: exists, and is not a regular file", path);
+    FV_TRY(fv_inputs_check(path));
 
     /* mkstemp would not leave the permissions to the umask. */
     static atomic_uint serial;
@@ -132,6 +136,7 @@ fv_status fv_draft_open(const char *path, fv_draft *draft)
     draft->partial_path = fv_string_format("%s.%ld-%u.part", path, (long)getpid(), serial++);
     if (!draft->path || !draft->partial_path)
         return FV_ERROR_MEMORY;
+    fv_leftovers_add(draft->partial_path);
     draft->descriptor =
         open(draft->partial_path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
     return draft->descriptor < 0 ? fv_fail_errno(path) : FV_OK;
@@ -139,20 +144,30 @@ fv_status fv_draft_open(const char *path, fv_draft *draft)
 
 fv_status fv_draft_publish(fv_draft *draft)
 {
+    /* Again, for a file that was read while the draft was written. */
+    FV_TRY(fv_inputs_check(draft->path));
     if (fsync(draft->descriptor) || rename(draft->partial_path, draft->path))
         return fv_fail_errno(draft->path);
+    fv_leftovers_withdraw(draft->partial_path);
     fv_free(draft->partial_path);
     draft->partial_path = NULL;
     return FV_OK;
 }
 
-void fv_draft_close(fv_draft *draft, bool keep)
+void fv_draft_keep(fv_draft *draft)
+{
+    draft->is_kept = true;
+    fv_leftovers_withdraw(draft->partial_path);
+}
+
+void fv_draft_close(fv_draft *draft)
 {
     if (draft->path && draft->descriptor >= 0) {
         close(draft->descriptor);
-        if (draft->partial_path && !keep)
+        if (draft->partial_path && !draft->is_kept)
             unlink(draft->partial_path);
     }
+    fv_leftovers_withdraw(draft->partial_path);
     fv_free(draft->path);
     fv_free(draft->partial_path);
     *draft = (fv_draft){0};
@@ -167,6 +182,12 @@ fv_status fv_file_write(const char *path, const fv_bytes *parts, size_t count)
             status = fv_fail_errno(path);
     if (!status)
         status = fv_draft_publish(&draft);
-    fv_draft_close(&draft, false);
+    fv_draft_close(&draft);
     return status;
+}
+
+fv_status fv_file_update(const char *path, const fv_bytes *parts, size_t count)
+{
+    fv_inputs_forget(path);
+    return fv_file_write(path, parts, count);
 }

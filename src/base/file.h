@@ -51,6 +51,7 @@ void fv_file_evict(fv_bytes part);
 typedef struct fv_draft {
     char *path, *partial_path;
     int descriptor;
+    bool is_kept;
 } fv_draft;
 
 /* The draft is to be closed, after a failure too. */
@@ -59,10 +60,16 @@ fv_status fv_draft_open(const char *path, fv_draft *draft);
 /* Syncs the file and gives it its name. */
 fv_status fv_draft_publish(fv_draft *draft);
 
-/* A file that was not published is removed, unless it is to be kept. Takes a zeroed draft too. */
-void fv_draft_close(fv_draft *draft, bool keep);
+/* For content that is of use even in part: from now on the partial file is never removed. */
+void fv_draft_keep(fv_draft *draft);
+
+/* A file that was neither published nor kept is removed. Takes a zeroed draft too. */
+void fv_draft_close(fv_draft *draft);
 
 /* Writes the parts one after another. The file appears whole under its name, or not at all. */
 fv_status fv_file_write(const char *path, const fv_bytes *parts, size_t count);
+
+/* The same for a file that is meant to be read and then replaced, such as a cache's. */
+fv_status fv_file_update(const char *path, const fv_bytes *parts, size_t count);
 
 #endif

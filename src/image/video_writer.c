@@ -45,11 +45,11 @@ static fv_status read_options(const fv_video_writer_options *given,
     return FV_OK;
 }
 
-static void release(fv_video_writer *writer, bool keep_draft)
+static void release(fv_video_writer *writer)
 {
     if (writer->encoder)
         writer->ffmpeg->encoder_free(writer->encoder);
-    fv_draft_close(&writer->draft, keep_draft);
+    fv_draft_close(&writer->draft);
     fv_free(writer);
 }
 
@@ -68,7 +68,7 @@ fv_status fv_video_writer_open(const char *path, const fv_video_writer_options *
     if (!status)
         status = fv_draft_open(path, &writer->draft);
     if (status)
-        release(writer, false);
+        release(writer);
     else
         *opened = writer;
     return status;
@@ -101,7 +101,10 @@ static fv_status begin(fv_video_writer *writer, const fv_image *image, double se
     writer->request.descriptor = writer->draft.descriptor;
     writer->request.width = width;
     writer->request.height = height;
-    return record(writer, writer->ffmpeg->encoder_open(&writer->request, &writer->encoder));
+    fv_status status = writer->ffmpeg->encoder_open(&writer->request, &writer->encoder);
+    if (writer->encoder)
+        fv_draft_keep(&writer->draft);
+    return record(writer, status);
 }
 
 fv_status fv_video_writer_write(fv_video_writer *writer, const fv_image *image, double seconds)
@@ -141,6 +144,6 @@ fv_status fv_video_writer_close(fv_video_writer *writer)
     if (!writer)
         return FV_OK;
     fv_status status = finish(writer);
-    release(writer, writer->encoder);
+    release(writer);
     return status;
 }

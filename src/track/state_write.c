@@ -111,7 +111,7 @@ fv_status fv_tracker_write(const fv_tracker *tracker, const char *path)
     fv_tensor *bytes;
     FV_TRY(fv_tracker_encode(tracker, &bytes));
     fv_status status =
-        fv_file_write(path, &(fv_bytes){fv_tensor_data(bytes), fv_tensor_byte_size(bytes)}, 1);
+        fv_file_update(path, &(fv_bytes){fv_tensor_data(bytes), fv_tensor_byte_size(bytes)}, 1);
     fv_tensor_free(bytes);
     return status;
 }

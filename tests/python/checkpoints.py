@@ -106,7 +106,7 @@ class Network:
         save_file(self.tensors, folder / "model.safetensors", metadata={"format": "pt"})
         for name, content in (("config.json", config), ("preprocessor_config.json", processor)):
             if content is not None:
-                (folder / name).write_text(json.dumps(content))
+                (folder / name).write_text(json.dumps(content, indent=2))
         return folder
 
 

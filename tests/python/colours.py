@@ -1,6 +1,7 @@
 """A classifier whose answers can be worked out by hand, and pictures for it."""
 
 import json
+import resource
 
 import numpy as np
 import onnx
@@ -61,3 +62,8 @@ def assert_fails(done, status, *words):
     assert (done.returncode, done.stdout) == (status, ""), done.stderr
     for word in words:
         assert str(word) in done.stderr
+
+
+def with_room_for(size):
+    """A `preexec_fn` after which no file can grow past this size, as on a full disk."""
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))

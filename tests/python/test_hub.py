@@ -17,6 +17,7 @@ import capi
 import pytest
 from capi import FoveaError, create, lib
 from checkpoints import transformers_resnet
+from colours import with_room_for
 from safetensors.numpy import save
 
 FIRST, SECOND = "a" * 40, "b" * 40
@@ -233,6 +234,15 @@ def test_overlong_partial_file_is_replaced(hub):
     (hub.home / f"{FIRST}.partial/{WEIGHTS}.partial").write_bytes(bytes(4 * HALF))
     fetch()
     assert_landed(hub)
+
+
+def test_a_full_disk_leaves_no_checkpoint_and_is_resumed(hub, fovea):
+    done = fovea("inspect", "hf:owner/name", preexec_fn=with_room_for(HALF))
+    assert (done.returncode, "File too large" in done.stderr) == (1, True)
+    assert not (hub.home / FIRST).exists()
+    fetch()
+    assert_landed(hub)
+    assert hub.starts()[-1] == HALF
 
 
 def test_size_is_checked(hub, storage):

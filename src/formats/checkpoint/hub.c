@@ -287,7 +287,7 @@ static fv_status download(hub *self)
         FV_TRY(fetch_files(self));
     if (is_commit(self->revision))
         return FV_OK;
-    return fv_file_write(self->ref, &(fv_bytes){self->commit, COMMIT_LENGTH}, 1);
+    return fv_file_update(self->ref, &(fv_bytes){self->commit, COMMIT_LENGTH}, 1);
 }
 
 static fv_status fetch(hub *self, const char *repository, char **folder)

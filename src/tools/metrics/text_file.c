@@ -34,7 +34,7 @@ void fv_text_file_close(fv_text_file *file)
 {
     if (file->stream)
         fclose(file->stream);
-    fv_draft_close(&file->draft, false);
+    fv_draft_close(&file->draft);
     file->stream = NULL;
 }
 
