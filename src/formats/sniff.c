@@ -56,6 +56,7 @@ static const signature signatures[] = {
     {"II*", 0, NULL, PICTURE},
     {"BM", 0, NULL, PICTURE},
     {"ftyp", 4, NULL, "a video or a picture, not a model. The model comes first"},
+    {"\xff\xfe", 0, NULL, "UTF-16, and a model's cfg or XML must be UTF-8 text"},
     {"\x93NUMPY", 0, NULL, "a NumPy array, not a model"},
     {"\x08\x01\x12", 0, NULL, FV_TENSORFLOW_SAVED_MODEL},
     {"saved_model_schema_version", 0, NULL, FV_TENSORFLOW_SAVED_MODEL},

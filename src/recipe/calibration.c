@@ -145,6 +145,8 @@ static fv_status read_events(reader *self, yaml_parser_t *parser)
 
 static fv_status read_yaml(reader *self, char *text, size_t size)
 {
+    if (!strncmp(text, "\xff\xfe", 2))
+        return FV_FAIL(FV_ERROR_FORMAT, "this is UTF-16; save the file as UTF-8");
     mend_dialect(text);
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser))

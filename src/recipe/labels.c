@@ -2,6 +2,7 @@
 #include "recipe/labels.h"
 
 #include "base/checked.h"
+#include "base/field.h"
 #include "recipe/keys.h"
 
 #include <string.h>
@@ -137,6 +138,10 @@ static fv_status parse_labels(fv_arena *arena, fv_lines *lines, fv_setting *sett
     if (opens_a_document(lines->items[0].text))
         return FV_FAIL(FV_ERROR_FORMAT,
                        "expected a label on each line, found JSON, Python or HTML");
+
+    /* A spreadsheet quotes a label that has a comma. */
+    for (size_t i = 0; i < lines->count; i++)
+        lines->items[i].text = fv_field_unquote(lines->items[i].text);
 
     int64_t first, last;
     bool indexed = find_index_range(lines, &first, &last);
