@@ -13,6 +13,8 @@
 #   make test-install      installs the package from a wheel and from git, and uses it
 #   make test-cuda         compiles the kernels through NVRTC, and runs the CUDA driver on a fake card
 #   make gpu-check         checks and times a GPU, and installs nothing; DEVICE= chooses one
+#   make test-threads      runs the tests of threads under ThreadSanitizer
+#   make test-soak         tracks for 20 minutes, in which memory must stay flat
 #   make test-torch        checks checkpoints and exports against PyTorch
 #   make test-tensorflow   checks the importer against TensorFlow
 #   make test-ray          checks fovea.ray on a local cluster
@@ -27,6 +29,7 @@ IMAGE ?= $(DEMO_IMAGE)
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 PYTEST = FOVEA_BUILD="$(abspath $(BUILD))" $(VENV)/bin/python -m pytest -q -n auto --dist loadfile
 TEST_REQUIREMENTS = tests/requirements.txt tests/requirements-alone.txt
+THREAD_TESTS = test_base test_loader test_pipeline test_predictor test_prefetch test_request test_threads
 LINTS = lint-format lint-layers lint-tidy lint-ruff lint-mypy
 PYTHON_SOURCES = $(shell find scripts $(wildcard bench python) examples tests/gpu/check -name '*.py')
 C_FILES = $(shell find include src cli python examples tests $(wildcard bench) -name '*.[ch]' -o -name '*.cl')
@@ -35,6 +38,7 @@ C_FILES = $(shell find include src cli python examples tests $(wildcard bench) -
 .PHONY: test-ray test-install bench-python
 .PHONY: test-cuda
 .PHONY: install deb lint lint-setup $(LINTS) clean
+.PHONY: test-allocations test-threads test-soak
 .NOTPARALLEL:
 
 all:
@@ -115,6 +119,23 @@ test-isa: test-build
 gpu-check:
 	@scripts/gpu-check $(BUILD)/gpu-check $(DEVICE)
 
+# A part of test-python, which CI repeats on the build with sanitizers.
+test-allocations: test-build
+	@scripts/install-python $(VENV) $(TEST_REQUIREMENTS)
+	$(PYTEST) -n 0 tests/python/test_allocations.py
+
+test-threads: BUILD = build-threads
+test-threads:
+	@scripts/install-packages build test
+	@$(CONFIGURE) -DFOVEA_TESTS=ON -DFOVEA_SANITIZE=thread
+	@cmake --build $(BUILD) --target $(THREAD_TESTS)
+	for test in $(THREAD_TESTS); do $(BUILD)/tests/$$test || exit; done
+
+test-soak: all
+	@scripts/install-packages test
+	@scripts/install-python $(VENV) $(TEST_REQUIREMENTS)
+	$(PYTEST) -n 0 -s tests/soak
+
 # TORCH_PYTHON names a Python that already has torchvision and onnx.
 bench: python
 	@scripts/install-packages test
@@ -150,4 +171,4 @@ lint-mypy: lint-setup
 	@$(VENV)/bin/mypy $(PYTHON_SOURCES)
 
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-threads

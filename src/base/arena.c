@@ -8,8 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Under AddressSanitizer each allocation is a block of its own, so that overruns are caught. */
-#ifdef __SANITIZE_ADDRESS__
+/* With a block for each allocation, a sanitizer catches overruns, and a test can fail any one. */
+#if defined __SANITIZE_ADDRESS__ || defined FV_ARENA_SINGLE_BLOCKS
 enum { FIRST_BLOCK = 0, LARGEST_BLOCK = 0 };
 #else
 enum { FIRST_BLOCK = 1 << 10, LARGEST_BLOCK = 64 << 10 };

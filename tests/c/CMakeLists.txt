@@ -13,6 +13,7 @@ foreach(source ${tests})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+target_link_libraries(test_threads PRIVATE kernel_cases)
 
 # For scripts/operator_table.py.
 add_executable(list_operators list_operators.c)

@@ -144,6 +144,10 @@ static void the_pool_works_before_and_after_a_fork(void **state)
     fv_threads *threads;
     assert_ok(fv_threads_create(3, &threads));
     assert_true(each_task_runs_once(threads));
+#ifdef __SANITIZE_THREAD__
+    fv_threads_free(threads);
+    skip(); /* the rest, as it cannot start threads after a fork */
+#endif
     /* A thread that is still starting may hold a lock of ASan's allocator, which GCC 12 leaves
      * locked in the child. */
     gather(threads);
