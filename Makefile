@@ -109,7 +109,7 @@ test-cuda: all
 	@roots=$$(scripts/find-cuda $(BUILD)/venv-cuda) && \
 	    $(CONFIGURE) -DFOVEA_TESTS=ON -DFOVEA_CUDA_ROOTS="$$roots" && \
 	    cmake --build $(BUILD) --target cuda_tests && \
-	    CUDA_HOME="$${roots%%;*}" $(PYTEST) -rP tests/gpu/cuda
+	    CUDA_HOME="$${roots%%;*}" $(PYTEST) -raP tests/gpu/cuda
 
 test-isa: test-build
 	@scripts/install-packages cross
