@@ -135,7 +135,10 @@ static fv_status time_runs(fv_request *request, double deadline, double *median)
 static fv_status measure(timer *self, columns *part, size_t size, int64_t batch, double *frames)
 {
     sample *given = &self->samples[size];
+    double start = fv_clock_seconds();
     fv_status status = given->input ? FV_OK : make_sample(self, size);
+    /* All engines use the sample, so it does not count against this one's time. */
+    part->deadline = fmin(part->deadline + fv_clock_seconds() - start, self->deadline);
     if (status) {
         sample_clear(given);
         return status;
@@ -159,10 +162,10 @@ static fv_status measure(timer *self, columns *part, size_t size, int64_t batch,
 static bool has_time(const timer *self, const columns *part, size_t size, int64_t batch)
 {
     double run = part->pace * pixels_of(size, batch);
-    double needed = run + fmax(LEAST_RUNS * run, seconds_of_runs);
-    if (!self->samples[size].input)
-        needed += self->cpu_pace * pixels_of(size, batches[BATCHES - 1]);
-    return fv_clock_seconds() + needed < part->deadline;
+    double end = fv_clock_seconds() + run + fmax(LEAST_RUNS * run, seconds_of_runs);
+    double sampling =
+        self->samples[size].input ? 0 : self->cpu_pace * pixels_of(size, batches[BATCHES - 1]);
+    return end < part->deadline && end + sampling < self->deadline;
 }
 
 static void fill_cell(timer *self, columns *part, size_t size, size_t batch)
@@ -239,7 +242,8 @@ static fv_status export_samples(const timer *self)
     return export_network(self->folder, self->model);
 }
 
-/* Each engine gets an equal share of the time that is left. */
+/* An engine may take up to twice its even share of the time that is left, since the first also
+ * compiles the kernels, and a few whole columns say more than many empty ones. */
 static fv_status fill_tables(timer *self, const fv_gpu *gpu)
 {
     FV_TRY(yolo_build(sizes[0], sizes[0], 1, &self->model));
@@ -252,7 +256,7 @@ static fv_status fill_tables(timer *self, const fv_gpu *gpu)
         columns parts[PRECISIONS];
         for (unsigned i = 0; i < PRECISIONS; i++) {
             double now = fv_clock_seconds(), engines_left = (end - which) * PRECISIONS - i;
-            parts[i] = (columns){i, which, now + (self->deadline - now) / engines_left};
+            parts[i] = (columns){i, which, now + (self->deadline - now) * 2 / (engines_left + 1)};
             fill_columns(self, &parts[i]);
             if (self->folder)
                 FV_TRY(export_figures(self->folder, &parts[i]));
