@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* A fixed buffer, so that running out of memory can be reported too. */
-enum { MESSAGE_SIZE = 4096 };
+enum { MESSAGE_SIZE = sizeof(fv_saved_error) };
 static _Thread_local char last_error[MESSAGE_SIZE];
 
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -34,6 +34,13 @@ __attribute__((format(printf, 2, 0))) static void format_message(char *message, 
 const char *fv_last_error(void)
 {
     return last_error;
+}
+
+fv_saved_error fv_error_save(void)
+{
+    fv_saved_error saved;
+    memcpy(saved.text, last_error, sizeof saved.text);
+    return saved;
 }
 
 const char *fv_version(void)

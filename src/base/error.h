@@ -22,6 +22,13 @@ void fv_error_set(const char *format, ...) FV_PRINTF(1);
 #define FV_FAIL(status, ...) (fv_error_set(__VA_ARGS__), (status))
 #define FV_FAIL_MEMORY() FV_FAIL(FV_ERROR_MEMORY, "out of memory")
 
+/* The message, to set again after a clean-up that may fail too. */
+typedef struct fv_saved_error {
+    char text[4096];
+} fv_saved_error;
+
+fv_saved_error fv_error_save(void);
+
 /* Puts "CONTEXT: " before the message. Inner code states the cause; callers add where it was. */
 void fv_error_prefix(const char *format, ...) FV_PRINTF(1);
 

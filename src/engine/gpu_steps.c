@@ -115,8 +115,7 @@ static fv_status record(const fv_segment_state *state, const fv_step *steps, siz
         *recording = made;
         return FV_OK;
     }
-    fv_phrase cause = {""};
-    fv_phrase_append(&cause, "%s", fv_last_error());
+    fv_saved_error cause = fv_error_save();
     if (!driver->end_recording(workspace->queue, &made))
         driver->free_recording(workspace->queue, made);
     return FV_FAIL(status, "%s", cause.text);
@@ -150,8 +149,12 @@ fv_status fv_gpu_run_steps(fv_segment_state *state, const fv_step *step, size_t 
 fv_status fv_gpu_end_segment(fv_segment_state *state, fv_status status)
 {
     const fv_gpu_workspace *workspace = &state->frame->workspace->gpu;
-    fv_status finished = workspace->gpu->driver->finish(workspace->queue);
-    FV_TRY(status ? status : finished);
+    if (status) {
+        fv_saved_error cause = fv_error_save();
+        (void)workspace->gpu->driver->finish(workspace->queue);
+        return FV_FAIL(status, "%s", cause.text);
+    }
+    FV_TRY(workspace->gpu->driver->finish(workspace->queue));
     /* Recording begins with a plan's second run: the first lets libraries set themselves up. */
     if (!workspace->gpu->replays || state->replays.recordings)
         return FV_OK;
