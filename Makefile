@@ -6,6 +6,7 @@
 #   make install installs under /usr/local, or under PREFIX=; `make deb` makes a package instead
 #   make test   runs the C and the Python tests
 #   make bench  times Fovea beside other runtimes; ARGS=--help lists its options
+#   make fuzz   runs each fuzzer for FUZZ_SECONDS=; FUZZ_TARGETS= chooses among them
 #   make lint   checks format, layering and types, and runs the analysers
 #
 #   make test-slow         checks whole data sets and full-size networks
@@ -25,6 +26,8 @@ CMAKE_FLAGS =
 MODEL ?= hf:microsoft/resnet-50
 DEMO_IMAGE = /usr/share/matplotlib/mpl-data/sample_data/grace_hopper.jpg
 IMAGE ?= $(DEMO_IMAGE)
+FUZZ_SECONDS ?= 600
+FUZZ_CORPUS ?= build-fuzz/corpus
 
 CONFIGURE = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 PYTEST = FOVEA_BUILD="$(abspath $(BUILD))" $(VENV)/bin/python -m pytest -q -n auto --dist loadfile
@@ -36,7 +39,7 @@ C_FILES = $(shell find include src cli python examples tests $(wildcard bench) -
 
 .PHONY: all python demo test test-build test-c test-python test-slow test-isa test-torch test-tensorflow bench
 .PHONY: test-ray test-install bench-python
-.PHONY: test-cuda
+.PHONY: test-cuda fuzz
 .PHONY: install deb lint lint-setup $(LINTS) clean
 .PHONY: test-allocations test-threads test-soak
 .NOTPARALLEL:
@@ -148,6 +151,15 @@ bench: python
 bench-python: python
 	@$(VENV)/bin/python -m bench.parts.package $(BUILD)
 
+fuzz: test-build
+	@scripts/install-packages fuzz
+	@scripts/install-python $(VENV) $(TEST_REQUIREMENTS)
+	@CC=clang cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DFOVEA_FUZZ=ON \
+	    -DFOVEA_SANITIZE=address,undefined
+	@cmake --build build-fuzz --target fuzz
+	@FOVEA_BUILD="$(abspath $(BUILD))" tests/fuzz/run build-fuzz/fuzz $(VENV)/bin/python \
+	    "$(FUZZ_CORPUS)" $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
 lint: $(LINTS)
 
 lint-setup:
@@ -171,4 +183,4 @@ lint-mypy: lint-setup
 	@$(VENV)/bin/mypy $(PYTHON_SOURCES)
 
 clean:
-	rm -rf build build-sanitize build-threads
+	rm -rf build build-fuzz build-sanitize build-threads

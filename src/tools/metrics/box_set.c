@@ -12,7 +12,8 @@ fv_status fv_box_set_read(const char *truth, const fv_box_set_options *options, 
     fv_box_set *self = fv_allocate(1, sizeof *self);
     if (!self)
         return FV_ERROR_MEMORY;
-    self->options = *options;
+    if (options)
+        self->options = *options;
     self->path = fv_arena_string(&self->arena, truth);
     bool is_coco = fv_path_probe(truth) != FV_PATH_FOLDER &&
                    !fv_path_has_extension(truth, ".xml") && !fv_path_has_extension(truth, ".txt");
