@@ -84,7 +84,7 @@ static fv_status write_png(void *unused, const fv_results *results, const char *
         double level = (values[i] - found.offset) / found.step + 0.5;
         levels[i] = level >= UINT16_MAX ? UINT16_MAX : level > 0 ? (uint16_t)level : 0;
     }
-    status = fv_image_write_map(png, NULL, 0, path);
+    status = fv_image_write_map(png, path, NULL, 0);
     fv_tensor_free(png);
     return status;
 }

@@ -14,7 +14,7 @@ static fv_status write_png(void *unused, const fv_results *results, const char *
     (void)unused;
     const fv_tensor *map = fv_results_tensor(results);
     if (fv_tensor_type(map) != FV_TYPE_U8)
-        return fv_image_write_map(map, NULL, 0, path);
+        return fv_image_write_map(map, path, NULL, 0);
     uint8_t palette[3 * PALETTE_COLORS], *next = palette;
     for (size_t index = 0; index < PALETTE_COLORS; index++) {
         fv_color color = fv_color_from_index(index);
@@ -22,7 +22,7 @@ static fv_status write_png(void *unused, const fv_results *results, const char *
         *next++ = color.green;
         *next++ = color.blue;
     }
-    return fv_image_write_map(map, palette, PALETTE_COLORS, path);
+    return fv_image_write_map(map, path, palette, PALETTE_COLORS);
 }
 
 static void print_text(const fv_results *results)

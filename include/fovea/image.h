@@ -87,7 +87,7 @@ FV_API fv_status fv_image_read_map(const char *path, const fv_image_options *opt
 
 /* Writes [height, width] of u8 or u16 as a grey PNG. Given a palette, which is `color_count` RGB
  * triples and else NULL, it writes u8 as indices into that. The write is atomic. */
-FV_API fv_status fv_image_write_map(const fv_tensor *map, const uint8_t *palette,
-                                    size_t color_count, const char *path);
+FV_API fv_status fv_image_write_map(const fv_tensor *map, const char *path, const uint8_t *palette,
+                                    size_t color_count);
 
 #endif

@@ -23,7 +23,7 @@ typedef struct fv_port {
 typedef struct fv_model_options {
     size_t size;
     fv_progress_callback *progress; /* of downloads, in bytes */
-    void *progress_user;
+    void *user;
     /* For Darknet and OpenVINO IR, whose weights are apart; by default they are found beside the
      * model. At most one of these three may be set, and other formats refuse them. */
     const char *weights;             /* a file, or tkDNN's layers/ folder */

@@ -174,7 +174,7 @@ class Results:
         """Writes a PNG whose pixels are the classes: indices into a palette, or 16-bit grey."""
         colors = map(lib.fv_color_from_index, range(256 if self.class_map.itemsize == 1 else 0))
         palette = bytes(level for color in colors for level in (color.red, color.green, color.blue))
-        arguments = borrow(self.class_map), palette or ffi.NULL, len(palette) // 3, c_string(path)
+        arguments = borrow(self.class_map), c_string(path), palette or ffi.NULL, len(palette) // 3
         check(lib.fv_image_write_map(*arguments))
 
     def _repr_png_(self) -> bytes | None:

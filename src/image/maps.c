@@ -91,8 +91,8 @@ static fv_status encode_map(const fv_tensor *dense, const uint8_t *palette, size
     return fv_png_encode(&rows, file);
 }
 
-fv_status fv_image_write_map(const fv_tensor *map, const uint8_t *palette, size_t color_count,
-                             const char *path)
+fv_status fv_image_write_map(const fv_tensor *map, const char *path, const uint8_t *palette,
+                             size_t color_count)
 {
     if (!fv_path_has_extension(path, ".png"))
         return FV_FAIL(FV_ERROR_UNSUPPORTED, "%s: a map's name must end in .png", path);

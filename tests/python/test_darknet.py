@@ -25,7 +25,7 @@ class Options(ctypes.Structure):
     _fields_ = (
         ("size", ctypes.c_size_t),
         ("progress", ctypes.c_void_p),
-        ("progress_user", ctypes.c_void_p),
+        ("user", ctypes.c_void_p),
         ("weights", ctypes.c_char_p),
         ("weights_memory", ctypes.c_void_p),
         ("random_weights", ctypes.c_bool),

@@ -132,7 +132,7 @@ def read_map(path):
 
 
 def write_map(values, path, palette=b""):
-    check(lib.fv_image_write_map(Tensor(values), palette or None, len(palette) // 3, path))
+    check(lib.fv_image_write_map(Tensor(values), path, palette or None, len(palette) // 3))
 
 
 def test_a_depth_map_keeps_all_16_bits(tmp_path):

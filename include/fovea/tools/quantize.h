@@ -22,7 +22,7 @@ typedef struct fv_quantize_options {
     double max_loss; /* a fraction of 1; the default depends on the task */
     size_t thread_count;
     fv_progress_callback *progress;
-    void *progress_user;
+    void *user;
 } fv_quantize_options;
 
 typedef struct fv_float_layer {

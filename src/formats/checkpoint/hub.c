@@ -305,8 +305,7 @@ fv_status fv_hub_fetch(const char *repository, const fv_model_options *options, 
 {
     hub self = {0};
     if (options)
-        self.download =
-            (fv_download){.progress = options->progress, .user = options->progress_user};
+        self.download = (fv_download){.progress = options->progress, .user = options->user};
     fv_status status = fetch(&self, repository, folder);
     fv_arena_clear(&self.arena);
     return status;

@@ -104,7 +104,7 @@ fv_status fv_study_run(const fv_study *study, fv_network *network, const char *p
 fv_status fv_study_progress(const fv_study *study, const char *what, size_t done, size_t total)
 {
     const fv_quantize_options *options = &study->options;
-    if (options->progress && !options->progress(options->progress_user, what, done, total))
+    if (options->progress && !options->progress(options->user, what, done, total))
         return FV_FAIL(FV_ERROR_CANCELLED, "quantising was cancelled");
     return FV_OK;
 }
