@@ -69,7 +69,8 @@ static void gather_patch(const convolution *conv, int64_t group, const int64_t *
 {
     const fv_view *input = conv->input;
     int64_t plane = fv_shape_span(&input->shape, 2, input->shape.rank);
-    int64_t taps = fv_shape_count(&conv->kernel), tap[FV_MAX_RANK] = {0};
+    /* Without channels, a kernel of any size costs a file nothing. */
+    int64_t taps = conv->group_channels ? fv_shape_count(&conv->kernel) : 0, tap[FV_MAX_RANK] = {0};
     for (int64_t t = 0; t < taps; t++, fv_shape_next(&conv->kernel, tap)) {
         int64_t offset = fv_window_locate(&conv->window, position, tap);
         for (int64_t c = 0; c < conv->group_channels; c++) {

@@ -66,7 +66,9 @@ static fv_status run_transposed(const fv_call *call)
         for (int64_t filter = 0; filter < output->shape.dims[1]; filter++) {
             for (int64_t i = 0; i < plane; i++)
                 sums[i] = bias ? fv_load_real(bias, filter) : 0;
-            spread(call, &window, item, filter, sums);
+            /* An empty input's other dimensions, and its kernel, may be of any size. */
+            if (fv_view_count(call->inputs))
+                spread(call, &window, item, filter, sums);
             for (int64_t i = 0; i < plane; i++)
                 fv_store_real(output, target++, sums[i]);
         }

@@ -206,10 +206,12 @@ static fv_status run_einsum(const fv_call *call)
     FV_TRY(read_nest(call, &loops));
     fv_shape outer = loops.summed;
     outer.rank--;
+    /* Beside an empty axis, the others may be of any length. */
+    int64_t lines = fv_shape_count(&loops.summed) ? fv_shape_count(&outer) : 0;
     int64_t index[MOST_LOOPS] = {0}, target = 0;
     do {
         total sum = {0};
-        for (int64_t left = fv_shape_count(&outer); left > 0; left--) {
+        for (int64_t left = lines; left > 0; left--) {
             add_products(call, &loops, index, &sum);
             fv_shape_next(&outer, index + loops.output.rank);
         }

@@ -226,6 +226,15 @@ static fv_status run_pool(const fv_call *call)
     return FV_OK;
 }
 
+static double count_taps(const fv_call *call)
+{
+    const fv_attribute *kernel = fv_node_attribute(call->node, "kernel_shape");
+    double taps = (double)fv_view_count(call->outputs);
+    for (size_t i = 0; i < kernel->count; i++)
+        taps *= (double)kernel->ints[i];
+    return taps;
+}
+
 static fv_status infer_pair(fv_call *call)
 {
     if (call->inputs[1].type != FV_TYPE_F32)
@@ -297,7 +306,8 @@ const fv_operator fv_level_operators[] = {
      .run = run_layer, .multiply_adds = multiply_adds},
     {"fovea.IntegerDense", 4, FV_INTEGER_INPUTS, 1, 1, dense_attributes, .infer = infer_layer,
      .run = run_layer, .multiply_adds = multiply_adds},
-    {"fovea.IntegerAveragePool", 1, 1, 1, 1, pool_attributes, .infer = infer_pool, .run = run_pool},
+    {"fovea.IntegerAveragePool", 1, 1, 1, 1, pool_attributes, .infer = infer_pool, .run = run_pool,
+     .steps = count_taps},
     {"fovea.IntegerAdd", 2, 2, 1, 1, pair_attributes, .infer = infer_pair, .run = run_pair},
     {"fovea.IntegerMul", 2, 2, 1, 1, pair_attributes, .infer = infer_pair, .run = run_pair},
     {"fovea.Lookup", 2, 2, 1, 1, .infer = infer_lookup, .run = run_lookup},

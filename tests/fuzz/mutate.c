@@ -1,4 +1,4 @@
-/* Changes that keep a file well formed and make one of its numbers extreme. Changing bytes at
+/* Changes that keep a file well formed and make a number extreme or swap a name. Changing bytes at
  * random seldom gets past a parser, and so seldom reaches the arithmetic behind it. */
 #include "base/error.h"
 
@@ -120,15 +120,19 @@ static bool is_text(const input *self, size_t begin, size_t end)
     return begin == end;
 }
 
-/* Names are many, and seldom worth changing. libFuzzer knows what they were compared with. */
+/* Names are many, and seldom worth changing. From nothing, libFuzzer can make more than a letter
+ * only by taking a word from its dictionary, or one that it has seen compared. */
 static bool change_name(input *self, size_t begin, size_t end)
 {
-    uint8_t name[48];
-    if (end - begin > sizeof name || pick(self, 8))
-        return false;
-    memcpy(name, self->data + begin, end - begin);
-    replace(self, begin, end, name, LLVMFuzzerMutate(name, end - begin, sizeof name));
-    return true;
+    uint8_t name[48] = {0};
+    for (int tries = pick(self, 8) ? 0 : TRIES; tries > 0; tries--) {
+        size_t length = LLVMFuzzerMutate(name, 0, sizeof name);
+        if (length > 1 && isalpha(name[0]) && name[0] != name[1]) {
+            replace(self, begin, end, name, length);
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool change_field(input *self, const field *chosen, size_t spot)
@@ -176,14 +180,30 @@ static bool change_decimal(input *self, size_t spot)
     return true;
 }
 
-static bool change_number(input *self)
+static bool is_in_word(uint8_t letter)
+{
+    return isalnum(letter) || letter == '_';
+}
+
+static bool change_word(input *self, size_t spot)
+{
+    size_t begin = spot, end = spot;
+    while (end < self->size && is_in_word(self->data[end]))
+        end++;
+    while (begin && is_in_word(self->data[begin - 1]))
+        begin--;
+    /* Those that follow a bracket, a quote or an equals sign are kinds and choices. */
+    return begin && strchr("[\"=", self->data[begin - 1]) && change_name(self, begin, end);
+}
+
+static bool change_value(input *self)
 {
     size_t spot = pick(self, self->size);
     field chosen = {0};
     if (find_field(self, 0, self->size, spot, &chosen))
         return change_field(self, &chosen, spot);
     if (is_text(self, spot < 8 ? 0 : spot - 8, spot + 1))
-        return isdigit(self->data[spot]) && change_decimal(self, spot);
+        return isdigit(self->data[spot]) ? change_decimal(self, spot) : change_word(self, spot);
     return change_element(self, 0, self->size, spot);
 }
 
@@ -192,7 +212,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsi
     input self = {data, size, capacity, seed};
     if (pick(&self, 4))
         for (int i = 0; self.size && i < TRIES; i++)
-            if (change_number(&self) && self.size)
+            if (change_value(&self) && self.size)
                 return self.size;
     return LLVMFuzzerMutate(data, size, capacity);
 }

@@ -1,4 +1,4 @@
-"""Loop and Scan beyond ONNX's node cases."""
+"""Loop, Scan and If beyond ONNX's node cases."""
 
 import subprocess
 
@@ -124,3 +124,17 @@ def test_scan_of_opset_8_has_a_batch():
             next = Mul (sum, k)
         }> }"""
     assert_runs_as_onnxruntime(make_model(text, 8), [seeded(3, 2), seeded(3, 4, 2), seeded(2)])
+
+
+@pytest.mark.parametrize(
+    ("branch", "words"),
+    [
+        ("() => (float[] p, float[] r) { p = Neg (x) r = Abs (x) }", "found 0 and 2"),
+        ("(float[] i) => (float[] p) { p = Neg (i) }", "found 1 and 1"),
+    ],
+)
+def test_a_branch_that_does_not_suit_its_node(branch, words):
+    text = f"""(float[2] x) => (float[] y) {{ y = If (c) <then_branch = a {branch},
+        else_branch = b () => (float[] q) {{ q = Neg (x) }}> }}"""
+    with pytest.raises(FoveaError, match=f"then_branch: expected 0 inputs and 1 outputs, {words}"):
+        Engine(make_model(text, c=True)).run([seeded(2)])
