@@ -69,7 +69,7 @@ static fv_status set_branch(fv_ir_import *import, const fv_ir_layer *layer, cons
                             const fv_xml *map, const char *name)
 {
     if (import->depth == DEEPEST_NESTING)
-        return FV_FAIL(FV_ERROR_UNSUPPORTED, "more than %d levels", DEEPEST_NESTING);
+        return FV_FAIL(FV_ERROR_LIMIT, "branches are nested more than %d deep", DEEPEST_NESTING);
     fv_graph *graph = NULL;
     FV_TRY(fv_graph_create(&graph));
     import->depth++;

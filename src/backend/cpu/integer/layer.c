@@ -54,12 +54,29 @@ fv_status fv_padding_levels(fv_setup *setup, uint8_t zero, int64_t count, const 
     return FV_OK;
 }
 
+/* Of a constant, which may be misaligned. */
+static bool lies_between(const fv_view *numbers, int32_t least, int32_t most)
+{
+    for (int64_t i = 0, count = fv_view_count(numbers); i < count; i++) {
+        int32_t number;
+        memcpy(&number, (const char *)numbers->data + i * sizeof number, sizeof number);
+        if (number < least || number > most)
+            return false;
+    }
+    return true;
+}
+
+/* The kernels' sums fit 32 bits only within these bounds. The passes keep to them, but a file can
+ * hold these operators too. */
 static bool has_usual_operands(const fv_call *call)
 {
     for (size_t i = FV_FUSED_WEIGHTS; i < FV_INTEGER_INPUTS; i++)
         if (i != FV_FUSED_RESIDUAL && !call->node->inputs[i]->constant)
             return false;
-    return call->inputs[0].shape.rank <= 4;
+    int32_t least = call->inputs[FV_FUSED_WEIGHTS].type == FV_TYPE_I8 ? INT8_MIN : 0;
+    return call->inputs[0].shape.rank <= 4 &&
+           lies_between(&call->inputs[FV_INTEGER_WEIGHT_ZERO], least, least + UINT8_MAX) &&
+           lies_between(&call->inputs[FV_INTEGER_SUM_BIAS], -FV_MAX_SUM_BIAS, FV_MAX_SUM_BIAS);
 }
 
 static bool accepts_conv(const fv_call *call)
