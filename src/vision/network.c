@@ -80,6 +80,11 @@ fv_status fv_network_select(fv_network *network, int64_t item)
         fv_tensor *output;
         FV_TRY(fv_request_output(network->request, i, &output));
         const fv_view *whole = fv_tensor_view(output);
+        /* The heads go by the port's type, which is only what the file says. */
+        const fv_port *port = fv_engine_output(network->engine, i);
+        if (port->type != FV_TYPE_UNKNOWN && port->type != whole->type)
+            return FV_FAIL(FV_ERROR_FORMAT, "output '%s' is declared as %s, but is %s", port->name,
+                           fv_type_name(port->type), fv_type_name(whole->type));
         if (size > 1 && (!whole->shape.rank || whole->shape.dims[0] != size))
             return FV_FAIL(FV_ERROR_SHAPE, "output %zu is %s for a batch of %zu pictures", i,
                            fv_shape_text(&whole->shape).text, (size_t)size);
