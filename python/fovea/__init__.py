@@ -23,6 +23,7 @@ from fovea._errors import (
     UnsupportedError,
 )
 from fovea._layout import Layout
+from fovea._limits import get_limit, set_limit
 from fovea._model import Model, get_batch, save_model, set_batch
 from fovea._native import lib as _lib
 from fovea._nodes import Input, Node, Output
@@ -90,6 +91,7 @@ __all__ = [
     "compile_model",
     "get_batch",
     "get_dtype",
+    "get_limit",
     "get_version",
     "ops",
     "pack_data",
@@ -97,6 +99,7 @@ __all__ = [
     "read_image",
     "save_model",
     "set_batch",
+    "set_limit",
     "transforms",
     "unpack_data",
     "write_image",

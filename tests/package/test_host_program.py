@@ -41,9 +41,8 @@ import os, signal, sys, threading, time
 import numpy as np
 import fovea
 from fovea import ops
-from fovea._native import lib
 
-lib.fv_limit_set(lib.FV_LIMIT_LOOP_TRIPS, 2**64 - 1)
+fovea.set_limit("loop_trips", None)
 counter = fovea.compile_model(sys.argv[1]).create_infer_request()
 x = ops.parameter([1, 16, 64, 64])
 filters = np.ones((16, 16, 3, 3), np.float32)
@@ -88,10 +87,27 @@ def counter_file(tmp_path_factory):
 
 @pytest.fixture
 def _endless_loops():
-    usual = lib.fv_limit_get(lib.FV_LIMIT_LOOP_TRIPS)
-    check(lib.fv_limit_set(lib.FV_LIMIT_LOOP_TRIPS, ENDLESS))
+    usual = fovea.get_limit("loop_trips")
+    fovea.set_limit("loop_trips", None)
     yield
-    check(lib.fv_limit_set(lib.FV_LIMIT_LOOP_TRIPS, usual))
+    fovea.set_limit("loop_trips", usual)
+
+
+@pytest.mark.usefixtures("_endless_loops")
+def test_a_limit_can_be_changed():
+    x = ops.parameter([-1], np.float32)
+    compiled = fovea.compile_model(fovea.Model([ops.relu(x)], [x]))
+    assert (fovea.get_limit("loop_trips"), fovea.get_limit("nodes")) == (None, 200_000)
+    usual = fovea.get_limit("tensor_bytes")
+    fovea.set_limit("tensor_bytes", 1000)
+    try:
+        with pytest.raises(fovea.LimitError, match="FV_LIMIT_TENSOR_BYTES"):
+            compiled(np.zeros(251, np.float32))
+    finally:
+        fovea.set_limit("tensor_bytes", usual)
+    assert compiled(np.ones(251, np.float32))[0].sum() == 251
+    with pytest.raises(fovea.ArgumentError, match="tensor_bytes"):
+        fovea.set_limit("pixels", 5)
 
 
 @pytest.fixture
