@@ -78,12 +78,14 @@ fv_status fv_fetch(fv_scheduler *self, fv_value *value, fv_layout layout, bool o
         found = placed->transferred;
     }
     const fv_operand **copy = &placed->copies[on_gpu][layout];
-    if (!*copy && !fv_layout_holds(layout, &found->view)) {
+    if (*copy) {
+        found = *copy;
+    } else if (!fv_layout_holds(layout, &found->view)) {
         fv_view view = fv_stored_view(&self->placer, layout, value, NULL, on_gpu);
         FV_TRY(copy_anew(self, value, &view, on_gpu, &found));
         *copy = found;
     }
-    *operand = *copy ? **copy : *found;
+    *operand = *found;
     return FV_OK;
 }
 
