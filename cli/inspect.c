@@ -92,11 +92,12 @@ static outcome count_port_bytes(const session *work, size_t *bytes)
 /* For an engine with a GPU, which does all that is not counted here. */
 static void print_share_of_cpu(const session *work)
 {
+    if (!flags.device || is_among(flags.device, (const char *[]){"cpu", "reference", NULL}))
+        return;
     size_t count = fv_request_layer_count(work->request), on_cpu = 0;
     for (size_t i = 0; i < count; i++)
         on_cpu += !fv_request_layer(work->request, i)->on_gpu;
-    if (flags.device && !is_among(flags.device, (const char *[]){"cpu", "reference", NULL}))
-        printf("On the CPU     %zu of those\n", on_cpu);
+    printf("On the CPU     %zu of those\n", on_cpu);
 }
 
 static void describe_plan(const session *work, size_t port_bytes, json_t *report)
