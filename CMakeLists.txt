@@ -51,7 +51,7 @@ if(FOVEA_ENGINE_ONLY)
   return()
 endif()
 
-set(FOVEA_DEPENDENCIES libjpeg libpng libexif jansson expat yaml-0.1)
+set(FOVEA_DEPENDENCIES libjpeg libpng zlib libexif jansson expat yaml-0.1)
 find_package(PkgConfig)
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(dependencies IMPORTED_TARGET ${FOVEA_DEPENDENCIES})
@@ -60,7 +60,7 @@ find_file(xxhash_header xxhash.h)
 if(NOT dependencies_FOUND OR NOT xxhash_header)
   execute_process(COMMAND sh ${PROJECT_SOURCE_DIR}/scripts/install-packages --list build
                   OUTPUT_VARIABLE packages)
-  message(FATAL_ERROR "Fovea needs pkg-config and the headers of libjpeg-turbo, libpng, libexif, "
+  message(FATAL_ERROR "Fovea needs pkg-config and the headers of libjpeg-turbo, libpng, zlib, libexif, "
                       "jansson, expat, libyaml and xxHash. On Debian and Ubuntu, this installs what "
                       "is missing, with the libraries for video, drawing and downloads:\n"
                       "  sudo apt-get install ${packages}")

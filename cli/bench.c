@@ -66,7 +66,7 @@ static outcome read_model(session *work, const char *source)
     if (integers)
         flags.precision = NULL;
     TRY(session_read_model(work, source));
-    if (integers && fv_default_tolerance(work->model, NULL, false) != FV_TOLERANCE_TOP_ANSWERS)
+    if (integers && fv_default_tolerance(work->model, NULL, false) >= 0)
         return refuse_integers(source);
     return SUCCESS;
 }

@@ -109,7 +109,7 @@ static outcome fit_recipe(session *work)
 static const char *const fate_names[] = {
     [FV_CHECK_STORED] = "stored", [FV_CHECK_KEPT] = "kept", [FV_CHECK_DROPPED] = "dropped"};
 
-static void print_report_json(const fv_model *model, const fv_write_report *report,
+static void print_report_json(const fv_model *model, const fv_model_write_report *report,
                               fv_check_fate fate)
 {
     json_t *custom = json_array();
@@ -127,7 +127,8 @@ static void print_report_json(const fv_model *model, const fv_write_report *repo
     print_json(line);
 }
 
-static void print_report(const fv_model *model, const fv_write_report *report, fv_check_fate fate)
+static void print_report(const fv_model *model, const fv_model_write_report *report,
+                         fv_check_fate fate)
 {
     printf("Model          %s (%s)\n", printable(fv_model_name(model)).text,
            fv_model_format(model));
@@ -144,11 +145,11 @@ static void print_report(const fv_model *model, const fv_write_report *report, f
 
 static outcome write_model(const session *work, fv_precision precision)
 {
-    fv_write_options settings;
-    fv_write_options_init(&settings, sizeof settings);
+    fv_model_write_options settings;
+    fv_model_write_options_init(&settings, sizeof settings);
     settings.recipe = work->recipe;
     settings.precision = precision;
-    fv_write_report *report = NULL;
+    fv_model_write_report *report = NULL;
     fv_check_fate fate;
     TRY(check(
         fv_model_write_checked(work->model, target, &settings, check_picture, &report, &fate)));
@@ -160,7 +161,7 @@ static outcome write_model(const session *work, fv_precision precision)
         print_warning("only Fovea will run %s: standard ONNX lacks %s%s", target,
                       report->custom_operators[0],
                       report->custom_operator_count > 1 ? " and others" : "");
-    fv_write_report_free(report);
+    fv_model_write_report_free(report);
     return SUCCESS;
 }
 

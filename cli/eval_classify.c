@@ -78,7 +78,7 @@ static outcome find_labelled(evaluation *self, const fv_sources *pictures, size_
                         "from 1, give --truth-offset -1",
                         truth_path, path, (size_t)wanted, classes - 1);
         self->classes[fv_sources_count(self->labelled)] = (size_t)wanted;
-        TRY(check(fv_sources_add_picture(self->labelled, path)));
+        TRY(check(fv_sources_add_file(self->labelled, path)));
     }
     if (self->without_truth)
         print_warning("%zu of %zu pictures have no class and are left out", self->without_truth,

@@ -41,7 +41,7 @@ outcome keep_placed_pictures(session *work, size_t *places)
         if (places[i] == FV_NO_PICTURE)
             continue;
         places[fv_sources_count(kept)] = places[i];
-        result = check(fv_sources_add_picture(kept, fv_sources_path(all, i)));
+        result = check(fv_sources_add_file(kept, fv_sources_path(all, i)));
     }
     fv_sources_free(all);
     return result;

@@ -59,7 +59,7 @@ static outcome put_in_order(source_part *part, const clip *one, bool sorts)
     if (!result)
         result = check(fv_sources_create(&ordered));
     for (size_t i = 0; !result && i < paths.count && i < frame_limit(); i++)
-        result = check(fv_sources_add_picture(ordered, paths.items[i]));
+        result = check(fv_sources_add_file(ordered, paths.items[i]));
     free(paths.items);
     fv_sources_free(part->pictures);
     *part = (source_part){ordered, .frame_rate = frame_rate_of(one)};

@@ -2,6 +2,7 @@
 #include "command.h"
 #include "interrupt.h"
 #include "json.h"
+#include "sources.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -77,6 +78,8 @@ static outcome start(const command *chosen, char **words)
     if (!result)
         result = apply_limit_options();
     if (!result)
+        result = check_video_flags(operands);
+    if (!result)
         result = chosen->run(&work, operands);
     if (result == WRONG_USAGE)
         fprintf(stderr, "Usage: fovea %s %s [OPTION]...\n`fovea %s --help` says more.\n",
@@ -108,6 +111,11 @@ static outcome dispatch(char **words)
     if (!words[0]) {
         print_overview(stderr);
         return WRONG_USAGE;
+    }
+    /* "help detect" is "detect --help". */
+    if (strcmp(words[0], "help") == 0 && words[1]) {
+        static char help[] = "--help";
+        return dispatch((char *[]){words[1], words[2] ? words[2] : help, help, NULL});
     }
     bool is_family = false;
     for (size_t i = 0; i < COUNT_OF(commands); i++) {

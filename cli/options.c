@@ -22,6 +22,16 @@ static const option *find_option(const option *const *tables, const char *name, 
     return NULL;
 }
 
+static outcome refuse_option(const option *const *tables, const char *word, size_t length)
+{
+    for (; *tables; tables++)
+        for (const option *row = *tables; row->name; row++)
+            if (length > strlen("--") && strncmp(row->name, word, length) == 0)
+                return FAIL_USAGE("this command has no option %.*s; is %s meant?", (int)length,
+                                  word, row->name);
+    return FAIL_USAGE("this command has no option %.*s", (int)length, word);
+}
+
 static outcome read_count(const option *row, const char *value)
 {
     char *end = NULL;
@@ -92,11 +102,20 @@ static outcome read_value(const option *row, const char *value)
     return SUCCESS;
 }
 
+bool option_is_given(const option *row)
+{
+    const char **text = row->text ? row->text : row->choice;
+    const list *values = row->values ? row->values : row->files;
+    return (row->flag && *row->flag) || (row->count && *row->count) ||
+           (row->amount && *row->amount > 0) || (text && *text) || (values && values->count) ||
+           (row->settings && setting_given(row->settings, row->name));
+}
+
 static outcome check_required(const option *const *tables)
 {
     for (; *tables; tables++)
         for (const option *row = *tables; row->name; row++)
-            if (row->required && !*row->text)
+            if (row->required && !option_is_given(row))
                 return FAIL_USAGE("%s %s is missing", row->name, row->value);
     return SUCCESS;
 }
@@ -113,7 +132,7 @@ outcome parse_options(const option *const *tables, char **words, list *operands)
         size_t length = strcspn(word, "=");
         const option *row = find_option(tables, word, length);
         if (!row)
-            return FAIL_USAGE("this command has no option %.*s", (int)length, word);
+            return refuse_option(tables, word, length);
 
         /* A value may be negative, but one that looks like the next option was left out. */
         const char *value = word[length] ? word + length + 1 : NULL;

@@ -9,7 +9,7 @@ typedef struct option {
     const char *alias; /* "-o" */
     const char *value; /* what the help calls it, or the only choices: "latency|throughput" */
     const char *help;
-    bool required; /* only with `text` */
+    bool required;
     /* Exactly one of the rest is set. It says how the value is read, and where it goes. */
     bool *flag;
     size_t *count;  /* from 1 */
@@ -24,6 +24,9 @@ typedef struct option {
 /* Reads the words, which end in NULL, by the tables, which do too. Words that are not options, and
  * all that follow "--", are operands. */
 outcome parse_options(const option *const *tables, char **words, list *operands);
+
+/* Judged from where its value goes, which must have started from zero. */
+bool option_is_given(const option *row);
 
 /* The value that was last given to a flag among `settings`, or NULL. */
 const char *setting_given(const list *settings, const char *flag);

@@ -45,19 +45,11 @@ outcome check_flags(fv_status status)
 
 const char *flag_for_models(const char *const *allowed)
 {
-    const struct {
-        const char *name;
-        bool is_given;
-    } rows[] = {
-        {"--weights", flags.weights}, {"--device", flags.device},
-        {"--batch", flags.batch},     {"--shape", flags.shapes.count},
-        {"--cache", flags.cache},     {"--favor-memory", flags.favor_memory},
-        {"--recipe", flags.recipe},   {"--skip-passes", flags.skip_passes},
-        {"--fast", flags.fast},       {"--precision", flags.precision},
-    };
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        if (rows[i].is_given)
-            return rows[i].name;
+    for (const option *row = engine_options; row->name; row++)
+        if (row->count != &flags.threads && option_is_given(row))
+            return row->name;
+    if (flags.recipe || flags.fast)
+        return flags.recipe ? "--recipe" : "--fast";
     for (size_t i = 0; i < flags.recipe_settings.count; i += 2)
         if (!is_among(flags.recipe_settings.items[i], allowed))
             return flags.recipe_settings.items[i];

@@ -128,17 +128,22 @@ outcome apply_recipe_size(const session *work)
     static const uint8_t pixel[3];
     int64_t batch = leading_dim(fv_model_input(work->model, 0));
     fv_image *image = NULL;
+    fv_pipeline *pipeline = NULL;
     fv_tensor *prepared = NULL;
     show_library_notes(false);
     fv_status status = fv_image_borrow(FV_PIXEL_RGB, 1, 1, pixel, 0, &image);
     if (!status)
-        status = fv_model_prepare_image(work->model, work->recipe, image, &prepared);
+        status = fv_pipeline_from_model(work->model, work->recipe, NULL, &pipeline);
     show_library_notes(true);
     outcome result = check(status);
+    if (!result)
+        result = check_file(fv_pipeline_run(pipeline, image, &prepared, NULL),
+                            fv_model_name(work->model));
     if (!result)
         result = set_shape(work->model, 0, batch ? batch : 1, fv_tensor_dims(prepared),
                            fv_tensor_rank(prepared));
     fv_tensor_free(prepared);
+    fv_pipeline_free(pipeline);
     fv_image_free(image);
     return result;
 }

@@ -31,7 +31,7 @@ const option picture_options[] = {
 };
 
 const option video_options[] = {
-    {"--frames", .value = "N", .help = "end each video after this many",
+    {"--frames", .value = "N", .help = "end each video, or run of pictures, after this many",
      .count = &video_flags.frame_limit},
     {"--live", .value = "auto|always|never",
      .help = "whether late frames are dropped: auto is for cameras and live streams",
@@ -81,6 +81,19 @@ static outcome video_settings(fv_video_options *options)
     return video_flags.camera_size ? read_camera_size(video_flags.camera_size, options) : SUCCESS;
 }
 
+outcome check_video_flags(list operands)
+{
+    const option *row = video_options;
+    while (row->name && (row->count == &video_flags.frame_limit || !option_is_given(row)))
+        row++;
+    if (!row->name)
+        return SUCCESS;
+    for (size_t i = 0; i < operands.count; i++)
+        if (fv_video_recognize(operands.items[i]))
+            return SUCCESS;
+    return FAIL_USAGE("%s is for a video, a camera or a stream, and no source is one", row->name);
+}
+
 /* Pictures that follow each other go into one list, so that no thread idles between them. */
 static outcome add_source(session *work, const char *word)
 {
@@ -90,6 +103,8 @@ static outcome add_source(session *work, const char *word)
         work->source_count++;
         return SUCCESS;
     }
+    if (*word && !word[strspn(word, "0123456789")] && !path_exists(word))
+        return FAIL("%s: no such file. For the camera, write /dev/video%s", word, word);
     if (work->source_count && next[-1].pictures)
         return check(fv_sources_add(next[-1].pictures, word));
     fv_sources *pictures = NULL;
@@ -186,12 +201,10 @@ outcome read_sources(const session *work, source_reader *read, void *user, tally
 
 bool reading_goes_on(const reading *current)
 {
-    if (!current->video) {
-        show_progress(NULL, "pictures", current->passed, fv_sources_count(current->from->pictures));
-        return !loop_must_stop(current->tally);
-    }
-    uint64_t limit = video_flags.frame_limit, count = current->state.frame_count;
-    show_progress(NULL, "frames", current->passed,
+    uint64_t limit = video_flags.frame_limit;
+    uint64_t count =
+        current->video ? current->state.frame_count : fv_sources_count(current->from->pictures);
+    show_progress(NULL, current->video ? "frames" : "pictures", current->passed,
                   limit && (!count || limit < count) ? limit : count);
     return !loop_must_stop(current->tally) && (!limit || current->passed < limit);
 }

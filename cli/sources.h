@@ -8,6 +8,9 @@
 extern const option picture_options[];
 extern const option video_options[];
 
+/* Refuses a flag that only a video has a use for, unless one is among the operands. */
+outcome check_video_flags(list operands);
+
 /* Makes the session's sources. One that fails is reported, and the others are still added, unless
  * --stop-on-error leaves none. */
 outcome add_sources(session *work, const char *const *words, size_t count);

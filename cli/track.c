@@ -171,7 +171,7 @@ static void summarise(const tracking *self, const clip *one, fv_tracker_state be
     fflush(stdout);
     fprintf(stderr,
             "%s: %" PRIu64 " frames, %" PRIu64 " detections, %" PRIu64
-            " embeddings; %.2f ms a frame "
+            " embeddings; %.3f ms a frame "
             "in the tracker %s\n",
             printable(one->name).text, frames, self->detection_count,
             after->embedding_count - before.embedding_count,

@@ -114,8 +114,8 @@ static void release(void *loan)
 
 fv_status host_borrow(const host_array *array, uintptr_t owner, fv_tensor **tensor)
 {
-    fv_borrow_options options;
-    fv_borrow_options_init(&options, sizeof options);
+    fv_tensor_borrow_options options;
+    fv_tensor_borrow_options_init(&options, sizeof options);
     errand *loan = calloc(1, sizeof *loan);
     if (!loan)
         return FV_ERROR_MEMORY;

@@ -20,7 +20,7 @@ FV_API void fv_sources_free(fv_sources *sources);
 FV_API fv_status fv_sources_add(fv_sources *sources, const char *source);
 
 /* Adds one path as it is, without looking at it. */
-FV_API fv_status fv_sources_add_picture(fv_sources *sources, const char *path);
+FV_API fv_status fv_sources_add_file(fv_sources *sources, const char *path);
 
 /* These add a file's bytes, or an image, which must stay while the list is used. `name` stands for
  * the picture in messages. */
@@ -74,11 +74,12 @@ FV_API fv_status fv_loader_create(const fv_sources *sources, const fv_pipeline *
 FV_API fv_status fv_loader_create_video(fv_video *video, const fv_pipeline *pipeline,
                                         const fv_loader_options *options, fv_loader **loader);
 
-/* May be called in mid-run, and then waits for the pictures that are in work. */
+/* May be called in mid-run, and then waits for the pictures that are in work. A video's frames
+ * that were read ahead are lost. */
 FV_API void fv_loader_free(fv_loader *loader);
 
 /* The number of batches if no picture is skipped; 0 for a video. */
-FV_API size_t fv_loader_length(const fv_loader *loader);
+FV_API size_t fv_loader_batch_count(const fv_loader *loader);
 
 /* Gives the next batch, which the caller frees, or NULL after the last. Only the last batch is
  * short. A run that stops gives the pictures before the cause first, and then fails on every call.

@@ -33,9 +33,10 @@ typedef struct fv_model_options {
 
 FV_API void fv_model_options_init(fv_model_options *options, size_t size);
 
-/* Reads a model file, recognised by its content; a checkpoint folder; or "hf:OWNER/NAME", which is
- * downloaded once into a cache. Files are mapped and their weights used in place, so they must not
- * be overwritten while the model or an engine made from it lives. The caller frees the model. */
+/* Reads a model file, recognised by its content; a folder with one, or with a checkpoint; or
+ * "hf:OWNER/NAME", which is downloaded once into a cache. Files are mapped and their weights used
+ * in place, so they must not be overwritten while the model or an engine made from it lives. The
+ * caller frees the model. */
 FV_API fv_status fv_model_read(const char *source, const fv_model_options *options,
                                fv_model **model);
 
@@ -71,20 +72,20 @@ FV_API fv_status fv_model_set_input_shape(fv_model *model, size_t index, const i
 
 /* How the weights of convolutions and dense layers are kept. Sums are always f32. */
 typedef enum fv_precision {
-    FV_PRECISION_F32, /* the default: no weight is rounded */
-    FV_PRECISION_F16  /* in half the bytes, with 11 significant bits */
+    FV_PRECISION_F32 = 0, /* the default: no weight is rounded */
+    FV_PRECISION_F16 = 1  /* in half the bytes, with 11 significant bits */
 } fv_precision;
 
-typedef struct fv_write_options {
+typedef struct fv_model_write_options {
     size_t size;
     const fv_recipe *recipe; /* its keys win over the model's own */
     fv_precision precision;  /* weights that f16 cannot hold stay f32, with a warning */
-} fv_write_options;
+} fv_model_write_options;
 
-FV_API void fv_write_options_init(fv_write_options *options, size_t size);
+FV_API void fv_model_write_options_init(fv_model_write_options *options, size_t size);
 
 /* What was written. Only the library makes one, so later releases may add fields. */
-typedef struct fv_write_report {
+typedef struct fv_model_write_report {
     int64_t opset;
     const char *opset_reason; /* what needs that opset, if it is above 13; else NULL */
     size_t node_count;        /* those in bodies included */
@@ -92,14 +93,15 @@ typedef struct fv_write_report {
     /* The operators that standard ONNX lacks, as "DOMAIN.Name". Other runtimes cannot run them. */
     const char *const *custom_operators;
     size_t custom_operator_count;
-} fv_write_report;
+} fv_model_write_report;
 
 /* Writes the model as ONNX with its recipe, at the oldest opset that can hold it and 13 at least.
  * The file appears whole or not at all; one of over 2 GiB is refused. The model is only read, so
  * other threads may read it meanwhile. `report` may be NULL; else the caller frees the report. */
 FV_API fv_status fv_model_write(const fv_model *model, const char *path,
-                                const fv_write_options *options, fv_write_report **report);
+                                const fv_model_write_options *options,
+                                fv_model_write_report **report);
 
-FV_API void fv_write_report_free(fv_write_report *report);
+FV_API void fv_model_write_report_free(fv_model_write_report *report);
 
 #endif

@@ -101,9 +101,10 @@ FV_API fv_status fv_pipeline_normalize(fv_pipeline *pipeline, double scale, cons
  * the pipeline frees, to a tensor of that type and those channels; a retained `input` will do.
  * Another size counts as a stretch in the placement. A failure ends the run with its status, which
  * may be any number but FV_OK. It may be called on several threads at once. */
-typedef fv_status fv_transform(void *user, fv_tensor *input, fv_tensor **output);
+typedef fv_status fv_transform_callback(void *user, fv_tensor *input, fv_tensor **output);
 
-FV_API fv_status fv_pipeline_callback(fv_pipeline *pipeline, fv_transform *transform, void *user);
+FV_API fv_status fv_pipeline_transform(fv_pipeline *pipeline, fv_transform_callback *transform,
+                                       void *user);
 
 /* What a run did to coordinates. The tensor's point (x, y) is the upright picture's point
  * (x * x_scale + x_offset, y * y_scale + y_offset), where (0, 0) is a corner of the first pixel.

@@ -68,7 +68,8 @@ FV_API fv_status fv_predictor_run_after(fv_predictor *predictor, const fv_image 
                                         const fv_image *previous, const fv_box *boxes, size_t count,
                                         fv_results **results);
 
-/* As fv_request_cancel. Safe from any thread. */
+/* As fv_request_cancel, though boxes that other threads are embedding are finished first. Safe from
+ * any thread. */
 FV_API void fv_predictor_cancel(fv_predictor *predictor);
 
 /* A run over many pictures, which uses the engine's threads and no others for decoding too. */
@@ -105,7 +106,7 @@ FV_API fv_status fv_predictions_next(fv_predictions *predictions, fv_results **r
  * FV_ERROR_CANCELLED. Safe from any thread and from a signal handler. */
 FV_API void fv_predictions_cancel(fv_predictions *predictions);
 
-/* May be called in mid-run. */
+/* May be called in mid-run. A video's frames that were read ahead are then lost. */
 FV_API void fv_predictions_free(fv_predictions *predictions);
 
 /* The pipeline that a predictor would run for a model's first input, without compiling the model.
@@ -113,9 +114,5 @@ FV_API void fv_predictions_free(fv_predictions *predictions);
  * layout. The caller frees the pipeline. */
 FV_API fv_status fv_pipeline_from_model(const fv_model *model, const fv_recipe *recipe,
                                         const fv_pipeline_options *options, fv_pipeline **pipeline);
-
-/* Runs that pipeline on one picture. The caller frees the tensor, which is a batch of one. */
-FV_API fv_status fv_model_prepare_image(const fv_model *model, const fv_recipe *recipe,
-                                        const fv_image *image, fv_tensor **tensor);
 
 #endif

@@ -42,7 +42,7 @@ typedef struct fv_tensor fv_tensor;
 FV_API fv_status fv_tensor_create(fv_type type, const int64_t *dims, size_t rank,
                                   fv_tensor **tensor);
 
-typedef struct fv_borrow_options {
+typedef struct fv_tensor_borrow_options {
     size_t size;
     const int64_t *strides; /* in elements, of any sign; NULL for dense */
     size_t offset;          /* bytes from the start of the memory to the first element */
@@ -50,15 +50,15 @@ typedef struct fv_borrow_options {
     /* Called once, from any thread, when the memory is no longer needed; not after a failure. */
     void (*release)(void *owner);
     void *owner;
-} fv_borrow_options;
+} fv_tensor_borrow_options;
 
 /* Fills in the defaults. `size` is sizeof *options, here and in every _init call. */
-FV_API void fv_borrow_options_init(fv_borrow_options *options, size_t size);
+FV_API void fv_tensor_borrow_options_init(fv_tensor_borrow_options *options, size_t size);
 
 /* A tensor over `capacity` bytes of the caller's memory, which must stay valid while the tensor or
  * any view of it lives. Every element must lie inside, aligned for its type. */
 FV_API fv_status fv_tensor_borrow(fv_type type, const int64_t *dims, size_t rank, void *memory,
-                                  size_t capacity, const fv_borrow_options *options,
+                                  size_t capacity, const fv_tensor_borrow_options *options,
                                   fv_tensor **tensor);
 
 /* The part from `begin` up to `end` on each axis. It shares the memory and keeps it alive. */

@@ -50,6 +50,8 @@ FV_API void fv_accuracy_add(fv_accuracy *accuracy, const fv_results *results, si
 /* Two runs agree when no output's relative error is past their tolerance. With this tolerance, rows
  * of scores must have the same top answers, and other values a cosine error of at most 0.05. */
 #define FV_TOLERANCE_TOP_ANSWERS (-1.0)
+/* The same where rows are embeddings, which have no top answer. Both are for quantised models. */
+#define FV_TOLERANCE_COSINE (-2.0)
 
 /* What the precision of two models allows. `other` may be NULL. */
 FV_API double fv_default_tolerance(const fv_model *model, const fv_model *other,

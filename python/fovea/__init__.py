@@ -104,3 +104,8 @@ __all__ = [
     "unpack_data",
     "write_image",
 ]
+
+# So that pickles and tracebacks hold the public names, which stay when a class moves.
+for _public in map(globals().get, __all__):
+    if isinstance(_public, type):
+        _public.__module__ = __name__

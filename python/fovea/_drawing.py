@@ -25,8 +25,6 @@ class Overlay:
     `scale` is that of lines and text, and `opacity` that of a class map.
     """
 
-    __module__ = "fovea"
-
     def __init__(self, *, scale: float = 1, opacity: float = 0.5) -> None:
         settings = options("fv_overlay_options", scale=scale, opacity=opacity)
         self._guard = Guard("the overlay", create("fv_overlay", lib.fv_overlay_create, settings))
@@ -63,8 +61,6 @@ class VideoWriter:
     `quality` is from 1 to 100, and 60 by default. The first frame sets the size. Results are drawn
     by `overlay`.
     """
-
-    __module__ = "fovea"
 
     def __init__(
         self,

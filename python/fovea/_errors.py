@@ -36,7 +36,7 @@ class ShapeError(Error, ValueError):
     """Shapes or element types do not fit together."""
 
 
-class NotFoundError(Error, FileNotFoundError):
+class NotFoundError(FileError, FileNotFoundError):
     """No file or device has that name."""
 
 

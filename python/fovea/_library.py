@@ -9,6 +9,6 @@ except ModuleNotFoundError as error:
     ) from error
 except ImportError as error:
     raise ImportError(
-        f"Fovea cannot load: {error}. It uses the system's libjpeg-turbo, libpng, libexif, "
+        f"Fovea cannot load: {error}. It uses the system's libjpeg-turbo, libpng, zlib, libexif, "
         "jansson, expat and libyaml. Install what is missing, or build Fovea on this machine"
     ) from error

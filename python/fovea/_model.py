@@ -259,9 +259,9 @@ def set_batch(model: Model, batch_size: DimensionLike) -> None:
 
 
 def save_model(model: Model, output_model: PathLike, compress_to_fp16: bool = True) -> None:
-    """Writes one ONNX file. As in OpenVINO, the layers' weights are halved unless it is told."""
+    """Writes one ONNX file. As in OpenVINO, the layers' weights are stored as f16 by default."""
     precision = lib.FV_PRECISION_F16 if compress_to_fp16 else lib.FV_PRECISION_F32
-    chosen = options("fv_write_options", precision=precision)
+    chosen = options("fv_model_write_options", precision=precision)
     check(lib.fv_model_write(model._for_writing(), c_string(output_model), chosen, ffi.NULL))
     if os.fspath(output_model).endswith(".xml"):
         warn(f"{os.fspath(output_model)} is ONNX, not IR, and has no .bin file; name it .onnx")

@@ -7,6 +7,13 @@ import numpy as np
 from fovea._errors import ArgumentError
 
 
+def switch(name: str, value: object) -> bool:
+    """An option that is on or off, where a word such as "ignore" must not pass for on."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def counted(name: str, number: object, least: int = 1) -> int:
     """An option that counts something, which C would take for a huge one if it were negative."""
     if not isinstance(number, int | np.integer):

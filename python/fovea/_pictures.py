@@ -13,7 +13,7 @@ from fovea._arrays import Array, address, as_array, view
 from fovea._calls import PathLike, Pointer, c_string, create, options
 from fovea._errors import ArgumentError, Error, FormatError, ShapeError, check
 from fovea._native import ffi, lib
-from fovea._options import counted
+from fovea._options import counted, switch
 
 AnyPicture: TypeAlias = Any
 """A path, a file's bytes, an open file, an array of pixels or a Pillow image."""
@@ -137,7 +137,7 @@ def pixels_of(image: Pointer, owner: object = None) -> Array:
 def image_options(exif: bool, max_pixels: int | None) -> Pointer:
     """An fv_image_options."""
     limit = {} if max_pixels is None else {"max_pixels": counted("max_pixels", max_pixels)}
-    return options("fv_image_options", apply_orientation=bool(exif), **limit)
+    return options("fv_image_options", apply_orientation=switch("exif", exif), **limit)
 
 
 def call_for(

@@ -11,7 +11,7 @@ from fovea._calls import Pointer, create, options
 from fovea._errors import ArgumentError, error_for
 from fovea._guard import Guard, Run
 from fovea._native import ffi, lib
-from fovea._options import choose, counted
+from fovea._options import choose, counted, switch
 from fovea._pictures import as_picture, call_for, image_options
 from fovea._sources import ErrorHandler, Sources, is_collection, look_up
 from fovea._steps import Steps
@@ -44,8 +44,6 @@ class ImagePipeline:
         max_pixels: Larger files and frames are refused before memory is taken for them.
     """
 
-    __module__ = "fovea"
-
     def __init__(
         self,
         transform: Callable[[Array], Any] | None = None,
@@ -70,7 +68,7 @@ class ImagePipeline:
             "layout": layout,
             "prefetch": None if prefetch is None else counted("prefetch", prefetch),
             "fast": bool(fast),
-            "exif": bool(exif),
+            "exif": switch("exif", exif),
             "max_pixels": max_pixels,
         }
         self._steps = self._build()
@@ -160,8 +158,6 @@ class Batches:
     is short. `len` is the number of batches if no picture is left out; a video has none.
     """
 
-    __module__ = "fovea"
-
     def __init__(
         self,
         source: Sources | Video,
@@ -180,7 +176,7 @@ class Batches:
         else:
             start, handle = lib.fv_loader_create, source.handle
         loader = create("fv_loader", start, handle, steps.handle, settings)
-        self._length = lib.fv_loader_length(loader)
+        self._length = lib.fv_loader_batch_count(loader)
         needs, cancel = (source, handle, steps, skip), lib.fv_loader_cancel
         inheritable = isinstance(source, Sources)
         self._run = Run(
@@ -221,9 +217,19 @@ class Batches:
         self._indices = [lib.fv_batch_item(batch, place).index for place in places]
         return view(lib.fv_batch_tensor(batch))
 
+    def _next(self, loader: Pointer, batch: Pointer) -> int:
+        """The library skips only pictures. A video that breaks has ended, and is reported alike."""
+        status: int = lib.fv_loader_next(loader, batch)
+        is_damage = status in (lib.FV_ERROR_FORMAT, lib.FV_ERROR_IO)
+        if not (is_damage and self._sources is None and self._on_error):
+            return status
+        index = self._indices[-1] + 1 if self._indices else 0
+        self._skipped.append((index, status, ffi.string(lib.fv_last_error())))
+        return 0
+
     def _take(self) -> Pointer:
         try:
-            return self._run.guard.read("fv_batch", self._steps.raising(lib.fv_loader_next))
+            return self._run.guard.read("fv_batch", self._steps.raising(self._next))
         finally:
             while self._on_error and self._skipped:
                 index, status, message = self._skipped.pop(0)

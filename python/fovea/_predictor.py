@@ -60,8 +60,6 @@ class Predictor:
         cache: A folder that keeps packed weights, to load faster next time.
     """
 
-    __module__ = "fovea"
-
     def __init__(
         self,
         model: PathLike | bytes | Model,

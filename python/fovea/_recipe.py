@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fovea._calls import PathLike, Pointer, c_string, create, text
-from fovea._errors import check
+from fovea._errors import ArgumentError, check
 from fovea._native import ffi, lib
 
 
@@ -41,9 +41,22 @@ def _spell(value: Any) -> str:
         return os.fsdecode(value)
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
+    if isinstance(value, Mapping):
+        return json.dumps(value)
     if isinstance(value, Iterable):
         return ",".join(map(_spell, value))
     return str(value)
+
+
+def _labels_of(names: Iterable[Any]) -> list[str]:
+    """From a sequence, or a mapping such as Ultralytics' `names` or Hugging Face's `id2label`."""
+    if not isinstance(names, Mapping):
+        return [str(name) for name in names]
+    by_index = {str(index): str(name) for index, name in names.items()}
+    try:
+        return [by_index[str(index)] for index in range(len(names))]
+    except KeyError as missing:
+        raise ArgumentError(f"the labels have none for class {missing.args[0]}") from None
 
 
 def settings_of(keywords: Mapping[str, Any]) -> Iterator[Setting]:
@@ -56,8 +69,9 @@ def settings_of(keywords: Mapping[str, Any]) -> Iterator[Setting]:
     for key in _KEYS:
         value = by_key.get(key)
         if key == "labels" and isinstance(value, Iterable) and not isinstance(value, str):
-            names = [value[i] for i in range(len(value))] if isinstance(value, Mapping) else value
-            yield Setting(key, [str(name) for name in names], None)
+            yield Setting(key, _labels_of(value), None)
+        elif key == "exif" and isinstance(value, bool):
+            yield Setting(key, "apply" if value else "ignore", None)
         elif value is not None:
             yield Setting(key, _spell(value), None)
 

@@ -40,8 +40,6 @@ _Self = TypeVar("_Self", bound="Results")
 class Answer:
     """One row of results: a class, a detection or a track."""
 
-    __module__ = "fovea"
-
     class_index: int
     label: str
     score: float
@@ -55,8 +53,6 @@ class Results:
 
     Iterating gives each row as an `Answer`. A slice, a mask or a list of indices selects rows.
     """
-
-    __module__ = "fovea"
 
     task: str
     source: str | None
@@ -116,7 +112,13 @@ class Results:
         return self.task == "depth" or len(self) > 0
 
     def __iter__(self) -> Iterator[Answer]:
+        self._require_classes()
         return map(self._answer, range(len(self.classes)))
+
+    def _require_classes(self) -> None:
+        if self.task in ("embed", "depth"):
+            array = "embeddings" if self.task == "embed" else "depth"
+            raise TypeError(f"results of {self.task} are not a list of answers; use .{array}")
 
     @overload
     def __getitem__(self, rows: int | np.integer[Any]) -> Answer: ...
@@ -134,6 +136,7 @@ class Results:
         return part
 
     def _answer(self, row: int) -> Answer:
+        self._require_classes()
         known = vars(self)
         return Answer(
             class_index=int(self.classes[row]),

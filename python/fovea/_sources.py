@@ -36,7 +36,7 @@ class Sources:
     def add(self, picture: Picture, number: int) -> None:
         """Adds one picture. Errors call it by its path, or else by `number`."""
         function, arguments = call_for(
-            picture, lib.fv_sources_add_picture, lib.fv_sources_add_memory, lib.fv_sources_add_image
+            picture, lib.fv_sources_add_file, lib.fv_sources_add_memory, lib.fv_sources_add_image
         )
         if isinstance(picture, str):
             check(function(self.handle, *arguments))
@@ -56,7 +56,7 @@ def look_up(source: Any, bgr: bool, turns: bool, max_pixels: int | None) -> Any:
         return source
     name, word = os.fsdecode(source), c_string(source)
     if lib.fv_video_recognize(word):
-        return Video(name, orientation="apply" if turns else "ignore", max_pixels=max_pixels)
+        return Video(name, exif=turns, max_pixels=max_pixels)
     sources = Sources()
     check(lib.fv_sources_add(sources.handle, word))
     return name if len(sources) == 1 and sources[0] == name else sources

@@ -74,8 +74,8 @@ class Steps:
             result[0] = lib.fv_tensor_retain(made)
             return 0
 
-        callback = ffi.callback("fv_transform", transform, onerror=self._failures.keep)
-        self.add("callback", callback, ffi.NULL)
+        callback = ffi.callback("fv_transform_callback", transform, onerror=self._failures.keep)
+        self.add("transform", callback, ffi.NULL)
         self._callbacks.append(callback)
 
     def run(self, function: Callable[..., int], *picture: object) -> Array:

@@ -15,6 +15,7 @@ from fovea._errors import ArgumentError, ShapeError, UnsupportedError, check
 from fovea._members import member
 from fovea._native import ffi, lib
 from fovea._shapes import PartialShape, Shape
+from fovea._stored import unversioned, versioned
 
 ShapeLike: TypeAlias = Iterable[SupportsIndex]
 
@@ -220,8 +221,14 @@ class Tensor:
     def __copy__(self) -> Tensor:
         return Tensor._around(self._handle)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.element_type, list(self.shape), self._array())
+    def __getstate__(self) -> dict[str, Any]:
+        shape = list(self.shape)
+        return versioned({"type": self.element_type, "shape": shape, "data": self._array()})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = unversioned(state, self)
+        Tensor.__init__(self, state["type"], state["shape"])
+        self.data[...] = state["data"]
 
     def __repr__(self) -> str:
         return f"<Tensor: shape{self.shape} type: {self.element_type.type_name}>"
@@ -231,12 +238,6 @@ class Tensor:
     size = member(get_size)
     byte_size = member(get_byte_size)
     strides = member(get_strides)
-
-
-def _restore(type: Type, shape: list[int], data: Array) -> Tensor:
-    tensor = Tensor(type, shape)
-    tensor.data[...] = data
-    return tensor
 
 
 def _explain_call(

@@ -29,8 +29,6 @@ class Tracks(Results):
     A box is the filter's, and may reach past the picture.
     """
 
-    __module__ = "fovea"
-
     ids: Array
     """int64 [count], from 1, and never given twice"""
     velocities: Array
@@ -64,8 +62,6 @@ class Tracker:
     parameters, such as `max_age=60`. `reid` is an embedder, which tells objects apart by their
     looks.
     """
-
-    __module__ = "fovea"
 
     def __init__(
         self, kind: str = "auto", *, reid: Predictor | None = None, **parameters: float
@@ -187,6 +183,7 @@ class Tracker:
             **origin,
             "ids": np.array([row.id for row in rows], np.int64),
             **box_columns(rows),
+            "displacements": None,
             "velocities": np.array([list(row.velocity) for row in rows], np.float32).reshape(-1, 2),
             "ages": np.array([row.age for row in rows], np.int64),
             "matches": np.array(matches, np.int64),

@@ -1,13 +1,11 @@
 """Frames in from files, cameras and streams."""
 
-from typing import Literal
-
 from fovea._arrays import Array
 from fovea._calls import PathLike, Pointer, c_string, create, interruptible, options, text
 from fovea._errors import ArgumentError
 from fovea._guard import Guard
 from fovea._native import lib
-from fovea._options import counted
+from fovea._options import counted, switch
 from fovea._pictures import pixels_of
 
 _LIVENESS = {None: lib.FV_LIVE_AUTO, True: lib.FV_LIVE_ALWAYS, False: lib.FV_LIVE_NEVER}
@@ -24,8 +22,6 @@ class Video:
     (width, height).
     """
 
-    __module__ = "fovea"
-
     name: str
     """The source, without an address's credentials."""
     width: int
@@ -41,7 +37,7 @@ class Video:
         *,
         live: bool | None = None,
         threads: int = 1,
-        orientation: Literal["apply", "ignore"] = "apply",
+        exif: bool = True,
         tolerate_damage: bool = False,
         timeout: float | None = None,
         reconnect: float | None = None,
@@ -50,13 +46,13 @@ class Video:
         camera_frame_rate: float | None = None,
         camera_format: str | None = None,
     ) -> None:
-        if live not in _LIVENESS or orientation not in ("apply", "ignore"):
-            raise ArgumentError('live is True, False or None, and orientation "apply" or "ignore"')
+        if live not in _LIVENESS:
+            raise ArgumentError("live is True, False or None")
         width, height = (counted("camera_size", side, 0) for side in camera_size or (0, 0))
         fields = {
             "live": _LIVENESS[live],
             "thread_count": counted("threads", threads),
-            "apply_orientation": orientation == "apply",
+            "apply_orientation": switch("exif", exif),
             "tolerate_damage": bool(tolerate_damage),
             "timeout_seconds": timeout,
             "reconnect_seconds": reconnect,

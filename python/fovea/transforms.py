@@ -167,7 +167,7 @@ class CenterCrop(Transform):
 
 
 class Pad(Transform):
-    """Adds a border of (left, right, top, bottom), of (left, right), or of one width all round.
+    """Adds a border of (left, right, top, bottom), as `F.pad` orders them, or of one width.
 
     `fill` is a constant border's value, for all channels or for each: from 0 to 1, until the
     picture is normalised.
@@ -186,9 +186,10 @@ class Pad(Transform):
 
     def _add_to(self, steps: Steps) -> None:
         sides = tuple(self.padding) if isinstance(self.padding, Iterable) else (self.padding,) * 4
-        if len(sides) not in (2, 4):
-            raise ArgumentError(f"padding is one number, two or four, not {self.padding}")
-        widths = [counted("padding", side, 0) for side in (*sides, 0, 0)[:4]]
+        # Two numbers mean one thing to torchvision and another to F.pad.
+        if len(sides) != 4:
+            raise ArgumentError(f"padding is one number or (left, right, top, bottom), not {sides}")
+        widths = [counted("padding", side, 0) for side in sides]
         border = choose("padding_mode", self.padding_mode, _BORDERS)
         steps.add("pad", *widths, border, self._fill_for(steps))
 

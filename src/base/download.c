@@ -1,6 +1,7 @@
 /* Downloading to files, through the download module. */
 #include "base/download.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/module.h"
 #include "base/text.h"
@@ -60,17 +61,11 @@ static fv_status append(transfer *self, const char *data, size_t size)
     if (!self->receiving && self->response.start != self->size)
         return FV_FAIL(FV_ERROR_IO, "the server sent another part than the one asked for");
     self->receiving = true;
-    while (size > 0) {
-        ssize_t written = write(self->file, data, size);
-        if (written < 0 && errno == EINTR)
-            continue;
-        if (written < 0)
-            return fv_fail_errno(self->path);
-        data += written;
-        size -= (size_t)written;
-        self->size += (uint64_t)written;
-    }
-    return FV_OK;
+    fv_status status =
+        fv_descriptor_write(self->file, (fv_bytes){data, size}) ? FV_OK : fv_fail_errno(self->path);
+    /* What a failed write did leave is resumed from too. */
+    self->size = (uint64_t)lseek(self->file, 0, SEEK_END);
+    return status;
 }
 
 static bool receive(void *user, const void *data, size_t size)

@@ -44,6 +44,14 @@ typedef struct fv_bytes {
     size_t size;
 } fv_bytes;
 
+/* A copy of a file's content, for one that others may rewrite meanwhile, which would kill the
+ * reader of a mapping. The caller frees `data`. It is NULL, and only the size is given, past
+ * `most`. */
+fv_status fv_file_read(const char *path, uint64_t most, fv_bytes *content);
+
+/* Writes all of it, or returns false and leaves errno. */
+bool fv_descriptor_write(int descriptor, fv_bytes part);
+
 /* Drops the pages under part of a mapping. They come back from the file when next read. */
 void fv_file_evict(fv_bytes part);
 

@@ -9,15 +9,22 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 /* The file that holds this code: the shared library, or a program that has it linked in. */
-static fv_status find_own_file(char path[PATH_MAX])
+static char own_file[PATH_MAX];
+
+/* At loading, since the name may be relative to a folder that the program then leaves. */
+__attribute__((constructor)) static void find_own_file(void)
 {
-    static const char anchor = 0;
-    Dl_info info;
-    if (!dladdr(&anchor, &info))
-        return FV_FAIL(FV_ERROR_NOT_FOUND, "the library cannot find its own file");
-    return realpath(info.dli_fname, path) ? FV_OK : fv_fail_errno(info.dli_fname);
+    Dl_info own, program;
+    if (!dladdr(own_file, &own))
+        return;
+    /* A program's name is only what it was called by. NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    bool is_program =
+        dladdr((void *)getauxval(AT_PHDR), &program) && program.dli_fbase == own.dli_fbase;
+    if (!realpath(is_program ? "/proc/self/exe" : own.dli_fname, own_file))
+        own_file[0] = '\0';
 }
 
 /* A module is left out of a build that lacks the libraries which it wraps. */
@@ -52,9 +59,10 @@ static fv_status open_table(const char *path, uint32_t version, const void **tab
 
 fv_status fv_module_load(const char *name, uint32_t version, const void **table)
 {
-    char own[PATH_MAX];
-    FV_TRY(find_own_file(own));
-    char *path = fv_string_format("%.*sfovea-%s.so", (int)(fv_path_name(own) - own), own, name);
+    if (!own_file[0])
+        return FV_FAIL(FV_ERROR_NOT_FOUND, "the library cannot find its own file");
+    char *path = fv_string_format("%.*sfovea-%s.so", (int)(fv_path_name(own_file) - own_file),
+                                  own_file, name);
     if (!path)
         return FV_ERROR_MEMORY;
     fv_status status = open_table(path, version, table);

@@ -42,6 +42,19 @@ size_t fv_utf8_prefix(const void *text, size_t size)
     return at;
 }
 
+bool fv_begin_alike(const char *text, const char *word, size_t length)
+{
+    size_t i = 0;
+    while (i < length && text[i] && fv_lower_case(text[i]) == fv_lower_case(word[i]))
+        i++;
+    return i == length || text[i] == word[i];
+}
+
+bool fv_is_word(const char *text, const char *word)
+{
+    return fv_begin_alike(text, word, SIZE_MAX);
+}
+
 bool fv_is_same_name(const char *left, const char *right)
 {
     static const char gaps[] = " _-";
@@ -177,4 +190,26 @@ fv_phrase fv_count_text(uint64_t count)
     for (unit /= 1000; unit; unit /= 1000)
         fv_phrase_append(&phrase, ",%03" PRIu64, count / unit % 1000);
     return phrase;
+}
+
+bool fv_parse_word(const char **cursor, fv_phrase *word)
+{
+    if (!*cursor)
+        return false;
+    const char *start = *cursor + strspn(*cursor, ", ");
+    size_t length = strcspn(start, ", ");
+    *cursor = start + length;
+    *word = (fv_phrase){""};
+    fv_phrase_append(word, "%.*s", (int)length, start);
+    return length > 0;
+}
+
+bool fv_is_listed(const char *list, const char *word)
+{
+    for (size_t length; list && *(list += strspn(list, ", ")); list += length) {
+        length = strcspn(list, ", ");
+        if (strncmp(list, word, length) == 0 && !word[length])
+            return true;
+    }
+    return false;
 }

@@ -30,6 +30,10 @@ static inline int fv_lower_case(char letter)
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
 }
 
+/* strcasecmp and strncasecmp, as tests of equality, without the locale: in Turkish, I is not i. */
+bool fv_is_word(const char *text, const char *word);
+bool fv_begin_alike(const char *text, const char *word, size_t length);
+
 /* Whether two names differ only in letter case, spaces, underscores and hyphens. */
 bool fv_is_same_name(const char *left, const char *right);
 
@@ -47,6 +51,12 @@ typedef struct fv_phrase {
 
 /* Adds to the end, and cuts what does not fit. */
 void fv_phrase_append(fv_phrase *phrase, const char *format, ...) FV_PRINTF(2);
+
+/* Takes the next word of a list with commas or spaces, or returns false. `*cursor` may be NULL. */
+bool fv_parse_word(const char **cursor, fv_phrase *word);
+
+/* Whether such a list, which may be NULL, has the word. */
+bool fv_is_listed(const char *list, const char *word);
 
 /* The shortest text that reads back as the same float, with a point in any locale. */
 fv_phrase fv_float_text(float value);

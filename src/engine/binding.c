@@ -205,8 +205,12 @@ static fv_status join_batch(fv_binding *binding, const fv_port *port, fv_tensor 
 }
 
 /* As when a recurrent model's last result is fed back: the run would overwrite what it reads. */
-static bool overlaps_an_output(const fv_request *request, const fv_tensor *input)
+static bool may_overlap_an_output(const fv_request *request, const fv_tensor *input)
 {
+    /* With so many ports, copying every input is cheaper than comparing every pair. */
+    enum { MOST_PAIRS = 1 << 16 };
+    if (request->input_count * request->output_count > MOST_PAIRS)
+        return true;
     uintptr_t begin = (uintptr_t)fv_tensor_data(input), end = begin + fv_tensor_byte_size(input);
     for (size_t i = 0; i < request->output_count; i++) {
         const fv_tensor *output = request->dense[request->input_count + i];
@@ -231,7 +235,7 @@ static fv_status stage_input(fv_request *request, size_t index)
     const fv_view *view = fv_tensor_view(binding->tensor);
     FV_TRY(check_input(port, view->type, &view->shape));
     *dense = binding->tensor;
-    if (fv_view_is_dense(view) && !overlaps_an_output(request, binding->tensor))
+    if (fv_view_is_dense(view) && !may_overlap_an_output(request, binding->tensor))
         return FV_OK;
     FV_TRY(use_staging(binding, dense));
     return fv_tensor_assign(*dense, view);

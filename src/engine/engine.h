@@ -29,6 +29,7 @@ struct fv_request {
     fv_binding *bindings; /* the inputs', then the outputs' */
     fv_tensor **dense;    /* for each binding, the tensor that the frame works on */
     fv_plan_summary summary;
+    size_t layer_count;
 };
 
 /* Checks the bindings and fills `dense`, copying the inputs that cannot be used in place. */
@@ -39,7 +40,7 @@ fv_status fv_request_deliver(fv_request *request);
 
 void fv_binding_clear(fv_binding *binding);
 
-/* Adds up the plans in use. */
+/* Adds up the plans in use, and numbers their layers. */
 void fv_request_summarise(fv_request *request);
 
 #endif

@@ -37,6 +37,7 @@ struct fv_segment_state {
     fv_plan *plan;    /* the latest, or NULL */
     fv_layer *layers; /* its steps', with this request's counters */
     size_t layer_capacity;
+    size_t first_layer; /* its place among all the request's; those of its bodies follow */
     fv_gpu_replays replays;
 
     fv_frame **bodies; /* as in fv_segment */

@@ -111,3 +111,10 @@ fv_value *fv_emit_cast(fv_emitter *emitter, fv_value *input, fv_type type)
     fv_emit_int(emitter, "to", fv_type_to_onnx(type));
     return output;
 }
+
+fv_value *fv_emit_concat(fv_emitter *emitter, int64_t axis, fv_value *const *parts, size_t count)
+{
+    fv_value *whole = fv_emit_node(emitter, "Concat", parts, count, 1);
+    fv_emit_int(emitter, "axis", axis);
+    return whole;
+}

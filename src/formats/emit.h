@@ -47,4 +47,23 @@ fv_value *fv_emit_reshape(fv_emitter *emitter, fv_value *input, fv_shape dims);
 fv_value *fv_emit_slice(fv_emitter *emitter, fv_value *input, int axis, int64_t begin, int64_t end);
 fv_value *fv_emit_cast(fv_emitter *emitter, fv_value *input, fv_type type);
 
+fv_value *fv_emit_concat(fv_emitter *emitter, int64_t axis, fv_value *const *parts, size_t count);
+#define FV_EMIT_CONCAT(emitter, axis, ...)                                                         \
+    fv_emit_concat(emitter, axis, (fv_value *[]){__VA_ARGS__},                                     \
+                   sizeof((fv_value *[]){__VA_ARGS__}) / sizeof(fv_value *))
+
+/* What several formats have and ONNX lacks (idioms.c). */
+
+/* Both round the quotient down, as Python does. */
+fv_value *fv_emit_floor_divide(fv_emitter *emitter, fv_value *a, fv_value *b, bool are_floats);
+fv_value *fv_emit_floor_modulo(fv_emitter *emitter, fv_value *a, fv_value *b, bool are_floats);
+
+/* The i64 lengths for a Split of this axis, where one that is -1 takes what the others leave. */
+fv_value *fv_emit_split_lengths(fv_emitter *emitter, fv_value *input, int64_t axis,
+                                fv_value *lengths);
+
+/* Pads one axis with its mirror image, in which the edge is repeated. */
+fv_value *fv_emit_symmetric_pad(fv_emitter *emitter, fv_value *input, int axis, int64_t before,
+                                int64_t after);
+
 #endif

@@ -1,6 +1,8 @@
 /* TensorFlow's and TFLite's operations on pictures. */
 #include "formats/nhwc.h"
 
+#include "base/checked.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -129,13 +131,6 @@ fv_value *fv_nhwc_pool(fv_emitter *emitter, const char *operator_name, fv_value 
     return leave(emitter, output, window);
 }
 
-static fv_value *join(fv_emitter *emitter, fv_value *first, fv_value *second)
-{
-    fv_value *joined = FV_EMIT(emitter, "Concat", first, second);
-    fv_emit_int(emitter, "axis", 0);
-    return joined;
-}
-
 fv_value *fv_nhwc_resize(fv_emitter *emitter, fv_value *input, fv_value *size, const char *mode,
                          bool align_corners, bool half_pixel_centers)
 {
@@ -144,7 +139,7 @@ fv_value *fv_nhwc_resize(fv_emitter *emitter, fv_value *input, fv_value *size, c
                                   "align_corners and half_pixel_centers cannot both be set");
     fv_value *planes = fv_nhwc_to_nchw(emitter, input);
     fv_value *kept = fv_emit_slice(emitter, FV_EMIT(emitter, "Shape", planes), 0, 0, 2);
-    fv_value *sizes = join(emitter, kept, fv_nhwc_indices(emitter, size));
+    fv_value *sizes = FV_EMIT_CONCAT(emitter, 0, kept, fv_nhwc_indices(emitter, size));
     fv_value *output = FV_EMIT(emitter, "Resize", planes, NULL, NULL, sizes);
     const char *uncentred = align_corners ? "align_corners" : "asymmetric";
     fv_emit_string(emitter, "mode", mode);
@@ -157,6 +152,37 @@ fv_value *fv_nhwc_resize(fv_emitter *emitter, fv_value *input, fv_value *size, c
         fv_emit_float(emitter, "cubic_coeff_a", -0.5f);
         fv_emit_int(emitter, "exclude_outside", 1);
     }
+    return fv_nhwc_from_nchw(emitter, output);
+}
+
+fv_value *fv_nhwc_pick_nearest(fv_emitter *emitter, fv_value *input, fv_value *size,
+                               bool half_pixel_centers)
+{
+    fv_value *dims = FV_EMIT(emitter, "Shape", input),
+             *one = fv_emit_scalar(emitter, FV_TYPE_F32, 1);
+    fv_value *first = fv_emit_scalar(emitter, FV_TYPE_F32, half_pixel_centers ? 0.5 : 0);
+    for (int axis = 1; axis <= 2; axis++) {
+        fv_value *from = fv_emit_cast(emitter, fv_nhwc_unpack(emitter, dims, 0, axis), FV_TYPE_F32);
+        fv_value *to =
+            fv_emit_cast(emitter, fv_nhwc_unpack(emitter, size, 0, axis - 1), FV_TYPE_F32);
+        fv_value *positions = FV_EMIT(emitter, "Range", first, to, one);
+        fv_value *sources = FV_EMIT(emitter, "Mul", positions, FV_EMIT(emitter, "Div", from, to));
+        sources = FV_EMIT(emitter, "Min", sources, FV_EMIT(emitter, "Sub", from, one));
+        input = FV_EMIT(emitter, "Gather", input, fv_emit_cast(emitter, sources, FV_TYPE_I64));
+        fv_emit_int(emitter, "axis", axis);
+    }
+    return input;
+}
+
+fv_value *fv_nhwc_normalize_response(fv_emitter *emitter, fv_value *input, int64_t radius,
+                                     float bias, float alpha, float beta)
+{
+    int64_t size = 2 * fv_clamp(radius, -1, INT32_MAX) + 1;
+    fv_value *output = FV_EMIT(emitter, "LRN", fv_nhwc_to_nchw(emitter, input));
+    fv_emit_int(emitter, "size", size);
+    fv_emit_float(emitter, "bias", bias);
+    fv_emit_float(emitter, "alpha", alpha * (float)size);
+    fv_emit_float(emitter, "beta", beta);
     return fv_nhwc_from_nchw(emitter, output);
 }
 
@@ -180,7 +206,8 @@ static bool read_block(fv_emitter *emitter, const fv_value *block, fv_shape *siz
 static fv_value *for_all_axes(fv_emitter *emitter, fv_value *table)
 {
     fv_value *none = fv_emit_data(emitter, FV_TYPE_I64, FV_SHAPE(1, 2), NULL);
-    return join(emitter, join(emitter, none, fv_nhwc_indices(emitter, table)), none);
+    return FV_EMIT_CONCAT(emitter, 0,
+                          FV_EMIT_CONCAT(emitter, 0, none, fv_nhwc_indices(emitter, table)), none);
 }
 
 fv_value *fv_nhwc_pad_sides(fv_emitter *emitter, fv_value *input, fv_value *table)
@@ -192,7 +219,7 @@ fv_value *fv_nhwc_pad_sides(fv_emitter *emitter, fv_value *input, fv_value *tabl
 static fv_value *split_axes(fv_emitter *emitter, fv_value *input, fv_value *dims, fv_shape block,
                             fv_shape choice)
 {
-    fv_value *all = join(emitter, dims, fv_emit_vector(emitter, block));
+    fv_value *all = FV_EMIT_CONCAT(emitter, 0, dims, fv_emit_vector(emitter, block));
     fv_value *chosen = FV_EMIT(emitter, "Gather", all, fv_emit_vector(emitter, choice));
     return FV_EMIT(emitter, "Reshape", input, chosen);
 }

@@ -38,6 +38,16 @@ fv_value *fv_nhwc_pool(fv_emitter *emitter, const char *operator_name, fv_value 
 fv_value *fv_nhwc_resize(fv_emitter *emitter, fv_value *input, fv_value *size, const char *mode,
                          bool align_corners, bool half_pixel_centers);
 
+/* The same as "nearest" without `align_corners`, but slower. Where a position falls just on the
+ * edge of a source, ONNX's division may round to the wrong side of it; this multiplies, as
+ * TensorFlow does. */
+fv_value *fv_nhwc_pick_nearest(fv_emitter *emitter, fv_value *input, fv_value *size,
+                               bool half_pixel_centers);
+
+/* `alpha` weighs the sum of the squares, where ONNX's weighs their mean. */
+fv_value *fv_nhwc_normalize_response(fv_emitter *emitter, fv_value *input, int64_t radius,
+                                     float bias, float alpha, float beta);
+
 /* "DepthToSpace" or "SpaceToDepth". */
 fv_value *fv_nhwc_move_blocks(fv_emitter *emitter, const char *operator_name, fv_value *input,
                               int64_t block_size);

@@ -129,9 +129,7 @@ fv_value *fv_nhwc_pack(fv_emitter *emitter, fv_value *const *inputs, size_t coun
     }
     for (size_t i = 0; i < count; i++)
         parts[i] = insert_axis(emitter, inputs[i], axis);
-    fv_value *output = fv_emit_node(emitter, "Concat", parts, count, 1);
-    fv_emit_int(emitter, "axis", axis);
-    return output;
+    return fv_emit_concat(emitter, axis, parts, count);
 }
 
 fv_value *fv_nhwc_unpack(fv_emitter *emitter, fv_value *input, int64_t axis, int64_t index)
@@ -152,24 +150,6 @@ fv_value *fv_nhwc_pad(fv_emitter *emitter, fv_value *input, fv_value *table, fv_
     return fv_emit_node(emitter, "Pad", inputs, filler ? 3 : 2, 1);
 }
 
-static fv_value *pad_symmetrically(fv_emitter *emitter, fv_value *input, int axis, int64_t before,
-                                   int64_t after)
-{
-    if (before <= 0 && after <= 0)
-        return input;
-    fv_value *reversed = cut(emitter, input, axis, NULL, NULL, -1);
-    fv_value *parts[3];
-    size_t count = 0;
-    if (before > 0)
-        parts[count++] = fv_emit_slice(emitter, reversed, axis, -before, INT64_MAX);
-    parts[count++] = input;
-    if (after > 0)
-        parts[count++] = fv_emit_slice(emitter, reversed, axis, 0, after);
-    fv_value *output = fv_emit_node(emitter, "Concat", parts, count, 1);
-    fv_emit_int(emitter, "axis", axis);
-    return output;
-}
-
 fv_value *fv_nhwc_mirror_pad(fv_emitter *emitter, fv_value *input, fv_value *table, bool symmetric)
 {
     if (!symmetric) {
@@ -183,7 +163,7 @@ fv_value *fv_nhwc_mirror_pad(fv_emitter *emitter, fv_value *input, fv_value *tab
             FV_FAIL(FV_ERROR_UNSUPPORTED,
                     "symmetric padding needs a constant table with a row for each axis");
     for (int64_t row = 0; !emitter->status && row < fv_shape_count(&table->shape) / 2; row++)
-        input = pad_symmetrically(emitter, input, (int)row, item_of(table, 2 * row),
-                                  item_of(table, 2 * row + 1));
+        input = fv_emit_symmetric_pad(emitter, input, (int)row, item_of(table, 2 * row),
+                                      item_of(table, 2 * row + 1));
     return emitter->status ? NULL : input;
 }

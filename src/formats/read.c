@@ -42,8 +42,6 @@ static fv_status check_weight_options(const fv_model_options *options, bool sepa
 static fv_status read_checkpoint(const char *path, const fv_model_options *options, fv_model *model)
 {
     fv_status status = check_weight_options(options, false);
-    if (!status)
-        status = fv_tensorflow_refuse_saved_model(path);
     return finish(model, status ? status : fv_checkpoint_read(path, model));
 }
 
@@ -77,6 +75,27 @@ static fv_status read_file(const char *path, const fv_model_options *options, fv
     return status;
 }
 
+static fv_status read_folder(const char *folder, const fv_model_options *options, fv_model *model)
+{
+    fv_status status = fv_tensorflow_refuse_saved_model(folder);
+    if (status)
+        return finish(model, status);
+    char *path;
+    FV_TRY(fv_folder_find_model(folder, &path));
+    status = path ? read_file(path, options, model) : read_checkpoint(folder, options, model);
+    fv_free(path);
+    return status;
+}
+
+/* OWNER/NAME, as Hugging Face's own programs take it. */
+static bool looks_like_repository(const char *source)
+{
+    const char *slash = strchr(source, '/');
+    fv_phrase owner = {""};
+    fv_phrase_append(&owner, "%.*s", slash ? (int)(slash - source) : 0, source);
+    return *owner.text && !strpbrk(slash + 1, "/.") && fv_path_probe(owner.text) == FV_PATH_MISSING;
+}
+
 static fv_status hand_over(fv_model *made, fv_status status, fv_model **model)
 {
     if (status)
@@ -101,7 +120,11 @@ fv_status fv_model_read(const char *source, const fv_model_options *options, fv_
     if (!strncmp(source, hub_prefix, strlen(hub_prefix)))
         status = read_from_hub(source + strlen(hub_prefix), &settings, made);
     else if (fv_path_probe(source) == FV_PATH_FOLDER)
-        status = read_checkpoint(source, &settings, made);
+        status = read_folder(source, &settings, made);
+    else if (looks_like_repository(source))
+        status =
+            FV_FAIL(FV_ERROR_NOT_FOUND, "%s: no such file. For Hugging Face's model, write %s%s",
+                    source, hub_prefix, source);
     else
         status = read_file(source, &settings, made);
     return hand_over(made, fv_budget_close(status), model);

@@ -2,6 +2,9 @@
 #include "formats/sniff.h"
 
 #include "base/file.h"
+#include "base/folder.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "formats/darknet/darknet.h"
 #include "formats/onnx/onnx.h"
 #include "formats/openvino/openvino.h"
@@ -9,7 +12,6 @@
 #include "formats/tflite/tflite.h"
 
 #include <string.h>
-#include <strings.h>
 
 static const fv_format *const formats[] = {
     &fv_onnx_format,    &fv_openvino_format,   &fv_tflite_format,
@@ -94,7 +96,7 @@ static bool matches(const fv_tensor *bytes, const signature *wanted)
     size_t size = fv_tensor_count(bytes) < HEAD_SIZE ? fv_tensor_count(bytes) : HEAD_SIZE;
     size_t start = wanted->offset ? wanted->offset : skip_blank(head, size);
     size_t length = strlen(wanted->magic);
-    if (start + length > size || strncasecmp(head + start, wanted->magic, length) != 0)
+    if (start + length > size || !fv_begin_alike(head + start, wanted->magic, length))
         return false;
     return !wanted->words || memmem(head, size, wanted->words, strlen(wanted->words));
 }
@@ -102,7 +104,7 @@ static bool matches(const fv_tensor *bytes, const signature *wanted)
 static bool name_ends_with(const fv_source *source, const char *ending)
 {
     size_t length = source->path ? strlen(source->path) : 0;
-    return length > strlen(ending) && !strcasecmp(source->path + length - strlen(ending), ending);
+    return length > strlen(ending) && fv_is_word(source->path + length - strlen(ending), ending);
 }
 
 bool fv_source_is_checkpoint_part(const fv_source *source)
@@ -113,6 +115,37 @@ bool fv_source_is_checkpoint_part(const fv_source *source)
     if (name_ends_with(source, ".safetensors"))
         return matches(source->bytes, &weights);
     return !strcmp(fv_path_name(source->path), "config.json") && matches(source->bytes, &json);
+}
+
+typedef struct folder_search {
+    char *model, *rival;
+    bool has_safetensors;
+} folder_search;
+
+static fv_status consider(void *user, const char *path, bool readable)
+{
+    static const char *const extensions[] = {".onnx", ".xml", ".tflite", ".cfg", ".pb"};
+    folder_search *search = user;
+    search->has_safetensors |= fv_path_has_extension(path, ".safetensors");
+    char **place = search->model ? &search->rival : &search->model;
+    for (size_t i = 0; readable && !*place && i < FV_COUNT_OF(extensions); i++)
+        if (fv_path_has_extension(path, extensions[i]) && !(*place = fv_string_copy(path)))
+            return FV_ERROR_MEMORY;
+    return FV_OK;
+}
+
+fv_status fv_folder_find_model(const char *folder, char **path)
+{
+    folder_search search = {0};
+    fv_status status = fv_folder_list(folder, consider, &search);
+    if (!status && search.rival && !search.has_safetensors)
+        status = FV_FAIL(FV_ERROR_FORMAT, "%s: holds several models, such as %s and %s. Give one",
+                         folder, fv_path_name(search.model), fv_path_name(search.rival));
+    *path = status || search.has_safetensors ? NULL : search.model;
+    if (!*path)
+        fv_free(search.model);
+    fv_free(search.rival);
+    return status;
 }
 
 fv_status fv_format_find(const fv_source *source, const fv_format **format)

@@ -13,7 +13,7 @@ static const char *const kind_names[] = {
     [FV_ATTRIBUTE_TENSOR] = "a tensor",         [FV_ATTRIBUTE_GRAPH] = "a graph",
 };
 
-static const fv_attribute_rule *find_rule(const fv_operator *op, const char *name)
+const fv_attribute_rule *fv_operator_attribute(const fv_operator *op, const char *name)
 {
     for (const fv_attribute_rule *rule = op->attributes; rule && rule->name; rule++)
         if (strcmp(rule->name, name) == 0)
@@ -65,7 +65,7 @@ static fv_status copy_content(fv_arena *arena, fv_attribute *attribute)
 
 fv_status fv_node_set_attribute(fv_node *node, const fv_attribute *attribute)
 {
-    const fv_attribute_rule *rule = find_rule(node->op, attribute->name);
+    const fv_attribute_rule *rule = fv_operator_attribute(node->op, attribute->name);
     if (!rule)
         return FV_FAIL(FV_ERROR_UNSUPPORTED, "the attribute '%s' of %s is not implemented",
                        attribute->name, node->op->name);
@@ -172,4 +172,11 @@ fv_status fv_node_choice(const fv_node *node, const char *name, const char *cons
     for (size_t i = 0; choices[i]; i++)
         fv_phrase_append(&list, "%s%s", i ? ", " : "", choices[i]);
     return FV_FAIL(FV_ERROR_UNSUPPORTED, "%s is '%s'; implemented are: %s", name, text, list.text);
+}
+
+fv_status fv_node_copy_attributes(fv_node *node, const fv_node *source)
+{
+    for (size_t i = 0; i < source->attribute_count; i++)
+        FV_TRY(fv_node_set_attribute(node, &source->attributes[i]));
+    return FV_OK;
 }

@@ -23,6 +23,9 @@ struct fv_attribute {
  * another kind, is refused by name. */
 fv_status fv_node_set_attribute(fv_node *node, const fv_attribute *attribute);
 
+/* Sets all that `source` has. */
+fv_status fv_node_copy_attributes(fv_node *node, const fv_node *source);
+
 /* NULL if it is not set. */
 const fv_attribute *fv_node_attribute(const fv_node *node, const char *name);
 

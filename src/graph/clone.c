@@ -49,8 +49,7 @@ fv_status fv_graph_copy_node(fv_graph *target, const fv_node *node, fv_value **c
         FV_TRY(copy_declaration(copy->outputs[i], node->outputs[i]));
         copies[node->outputs[i]->id] = copy->outputs[i];
     }
-    for (size_t i = 0; i < node->attribute_count; i++)
-        FV_TRY(fv_node_set_attribute(copy, &node->attributes[i]));
+    FV_TRY(fv_node_copy_attributes(copy, node));
     copy->fused = node->fused ? fv_arena_string(&target->arena, node->fused) : NULL;
     return node->fused && !copy->fused ? FV_ERROR_MEMORY : FV_OK;
 }

@@ -72,6 +72,12 @@ fv_status fv_graph_add_input(fv_graph *graph, const char *name, fv_type type, co
     return append_value(graph, &graph->inputs, &graph->input_count, *value);
 }
 
+static void count_output(fv_value *value, size_t index)
+{
+    if (!value->output_uses++ || index < value->first_output)
+        value->first_output = index;
+}
+
 fv_status fv_graph_add_output(fv_graph *graph, const char *name, fv_value *value)
 {
     fv_output output = {copy_name(graph, name), value};
@@ -79,9 +85,9 @@ fv_status fv_graph_add_output(fv_graph *graph, const char *name, fv_value *value
         fv_arena_extend(&graph->arena, graph->outputs, graph->output_count, sizeof output);
     if (!output.name || !outputs)
         return FV_ERROR_MEMORY;
+    count_output(value, graph->output_count);
     outputs[graph->output_count++] = output;
     graph->outputs = outputs;
-    value->output_uses++;
     return FV_OK;
 }
 
@@ -273,11 +279,12 @@ void fv_value_replace(fv_value *value, fv_value *replacement)
         return;
     while (value->uses)
         connect(value->uses->node, value->uses->slot, replacement);
-    for (fv_output *output = value->graph->outputs; value->output_uses; output++) {
-        if (output->value == value) {
-            output->value = replacement;
+    fv_output *outputs = value->graph->outputs;
+    for (size_t i = value->first_output; value->output_uses; i++) {
+        if (outputs[i].value == value) {
+            outputs[i].value = replacement;
             value->output_uses--;
-            replacement->output_uses++;
+            count_output(replacement, i);
         }
     }
 }

@@ -37,7 +37,8 @@ struct fv_value {
     bool is_narrow_weights; /* a 16-bit constant that a layer may take in place of f32 weights */
     fv_node *producer;      /* NULL for an input or a constant */
     fv_use *uses;
-    size_t output_uses; /* how many of the graph's outputs it is */
+    size_t output_uses;  /* how many of the graph's outputs it is */
+    size_t first_output; /* none of those comes earlier, so a search may begin here */
 };
 
 struct fv_node {

@@ -107,4 +107,7 @@ bool fv_call_is_empty(const fv_call *call);
 /* Runs the reference code, or copies what `alias` describes. */
 fv_status fv_operator_run(const fv_call *call);
 
+/* The rule for an attribute that the operator implements; else NULL. */
+const fv_attribute_rule *fv_operator_attribute(const fv_operator *op, const char *name);
+
 #endif

@@ -8,8 +8,9 @@
 /* Lays the caller's options, which may be NULL, over the defaults. */
 fv_status fv_image_options_read(const fv_image_options *given, fv_image_options *chosen);
 
-/* Maps a picture's file, if its size is within the limit. The options are chosen ones. */
-fv_status fv_image_file_map(const char *path, const fv_image_options *options, fv_mapping *file);
+/* Reads a picture's file, if its size is within the limit of these chosen options. The caller frees
+ * the data. */
+fv_status fv_image_file_read(const char *path, const fv_image_options *options, fv_bytes *file);
 
 typedef struct fv_decoding {
     fv_bytes file;

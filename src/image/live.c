@@ -89,6 +89,11 @@ static fv_status follow(fv_live *live)
                 live->pause = first_pause;
             FV_TRY(reconnect(live, &next));
             connected = fv_clock_seconds();
+            /* A broadcast that is over has become a recording, which would begin again. */
+            if (feed->facts.has_end) {
+                feed->ffmpeg->frame_free(&next.frame);
+                return FV_OK;
+            }
         }
         publish(live, next);
     }

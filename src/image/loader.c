@@ -56,8 +56,8 @@ static fv_status create_tray(const fv_view *sample, size_t count, fv_tensor **tr
     view.shape.dims[0] = (int64_t)count;
     FV_TRY(fv_shape_check(&view.shape));
     size_t size = fv_view_bytes(&view);
-    fv_borrow_options options;
-    fv_borrow_options_init(&options, sizeof options);
+    fv_tensor_borrow_options options;
+    fv_tensor_borrow_options_init(&options, sizeof options);
     options.release = fv_free;
     options.owner = fv_allocate_aligned(size);
     if (!options.owner)
@@ -233,7 +233,7 @@ void fv_loader_cancel(fv_loader *loader)
     fv_supply_cancel(&loader->supply);
 }
 
-size_t fv_loader_length(const fv_loader *loader)
+size_t fv_loader_batch_count(const fv_loader *loader)
 {
     size_t size = loader->options.batch_size;
     return loader->supply.video ? 0 : (fv_supply_count(&loader->supply) + size - 1) / size;

@@ -20,8 +20,8 @@ static fv_status copy_upright(const fv_tensor *stored, int orientation, fv_tenso
     int64_t strides[] = {way.by_columns ? across : down, way.by_columns ? down : across, 1};
 
     fv_type type = fv_tensor_type(stored);
-    fv_borrow_options options;
-    fv_borrow_options_init(&options, sizeof options);
+    fv_tensor_borrow_options options;
+    fv_tensor_borrow_options_init(&options, sizeof options);
     options.strides = strides;
     options.offset = (size_t)corner * (fv_type_bits(type) / 8);
     fv_tensor *view;
@@ -36,10 +36,10 @@ fv_status fv_image_read_map(const char *path, const fv_image_options *options, f
 {
     *map = NULL;
     fv_decoding decoding = {0};
-    fv_mapping file;
+    fv_bytes file;
     FV_TRY(fv_image_options_read(options, &decoding.options));
-    FV_TRY(fv_image_file_map(path, &decoding.options, &file));
-    decoding.file = (fv_bytes){file.data, file.size};
+    FV_TRY(fv_image_file_read(path, &decoding.options, &file));
+    decoding.file = file;
     fv_tensor *stored = NULL;
     fv_status status = fv_png_decode_values(&decoding, &stored);
     if (!status)
@@ -47,7 +47,7 @@ fv_status fv_image_read_map(const char *path, const fv_image_options *options, f
     if (status)
         fv_error_prefix("%s", path);
     fv_tensor_free(stored);
-    fv_file_unmap(&file);
+    fv_free((void *)file.data);
     return status;
 }
 

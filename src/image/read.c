@@ -1,6 +1,7 @@
 /* Reading a picture: telling its format by content, and handing it to a decoder. */
 #include "image/codec.h"
 
+#include "base/memory.h"
 #include "base/options.h"
 #include "base/text.h"
 
@@ -118,15 +119,12 @@ static fv_status check_file_size(size_t size, const fv_image_options *options)
     return FV_OK;
 }
 
-fv_status fv_image_file_map(const char *path, const fv_image_options *options, fv_mapping *file)
+fv_status fv_image_file_read(const char *path, const fv_image_options *options, fv_bytes *file)
 {
-    /* A mapping takes no memory until it is read. */
-    FV_TRY(fv_file_map(path, file));
+    FV_TRY(fv_file_read(path, options->max_file_bytes, file));
     fv_status status = check_file_size(file->size, options);
-    if (status) {
+    if (status)
         fv_error_prefix("%s", path);
-        fv_file_unmap(file);
-    }
     return status;
 }
 
@@ -151,12 +149,12 @@ fv_status fv_image_read(const char *path, const fv_image_options *options, fv_im
 {
     *image = NULL;
     fv_image_options chosen;
-    fv_mapping file;
+    fv_bytes file;
     FV_TRY(fv_image_options_read(options, &chosen));
-    FV_TRY(fv_image_file_map(path, &chosen, &file));
+    FV_TRY(fv_image_file_read(path, &chosen, &file));
     fv_status status = fv_image_read_memory(file.data, file.size, options, image);
     if (status)
         fv_error_prefix("%s", path);
-    fv_file_unmap(&file);
+    fv_free((void *)file.data);
     return status;
 }

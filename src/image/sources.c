@@ -9,7 +9,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* One of the two is set. */
 typedef struct held_picture {
@@ -38,11 +37,9 @@ static const char *const list_extensions[] = {".txt", ".list", ".lst", NULL};
 
 static bool has_extension(const char *path, const char *const *extensions)
 {
-    const char *dot = strrchr(path, '.');
-    for (; dot && *extensions; extensions++)
-        if (strcasecmp(dot, *extensions) == 0)
-            return true;
-    return false;
+    while (*extensions && !fv_path_has_extension(path, *extensions))
+        extensions++;
+    return *extensions != NULL;
 }
 
 static fv_status add_entry(fv_sources *sources, const char *path, const held_picture *held)
@@ -55,7 +52,7 @@ static fv_status add_entry(fv_sources *sources, const char *path, const held_pic
     return FV_OK;
 }
 
-fv_status fv_sources_add_picture(fv_sources *sources, const char *path)
+fv_status fv_sources_add_file(fv_sources *sources, const char *path)
 {
     return add_entry(sources, path, NULL);
 }
@@ -87,20 +84,20 @@ static fv_status add_from_folder(void *sources, const char *path, bool readable)
 {
     if (readable && !has_extension(path, picture_extensions))
         return FV_OK;
-    return fv_sources_add_picture(sources, path);
+    return fv_sources_add_file(sources, path);
 }
 
 /* Lists are written both ways: relative to themselves, and to where the command is run. */
 static fv_status add_from_list(fv_sources *sources, const char *list, const char *name)
 {
     if (name[0] == '/')
-        return fv_sources_add_picture(sources, name);
+        return fv_sources_add_file(sources, name);
     char *beside = fv_path_beside(list, name);
     if (!beside)
         return FV_ERROR_MEMORY;
     bool as_given =
         fv_path_probe(beside) == FV_PATH_MISSING && fv_path_probe(name) != FV_PATH_MISSING;
-    fv_status status = fv_sources_add_picture(sources, as_given ? name : beside);
+    fv_status status = fv_sources_add_file(sources, as_given ? name : beside);
     fv_free(beside);
     return status;
 }
@@ -144,8 +141,7 @@ fv_status fv_sources_add(fv_sources *sources, const char *source)
     else if (kind == FV_PATH_FOLDER)
         status = fv_folder_walk(source, add_from_folder, sources);
     else
-        status =
-            is_list(source) ? add_list(sources, source) : fv_sources_add_picture(sources, source);
+        status = is_list(source) ? add_list(sources, source) : fv_sources_add_file(sources, source);
 
     if (status)
         sources->count = before;

@@ -2,10 +2,10 @@
 #include "image/video_source.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 static const char *const schemes[] = {"http", "https", "rtmp", "rtmps", "rtp",
@@ -37,7 +37,7 @@ static const struct {
 static bool is_among(const char *word, size_t length, const char *const *words, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (strlen(words[i]) == length && !strncasecmp(word, words[i], length))
+        if (strlen(words[i]) == length && fv_begin_alike(word, words[i], length))
             return true;
     return false;
 }

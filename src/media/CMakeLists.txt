@@ -13,7 +13,7 @@ if(ffmpeg_FOUND AND avdevice_FOUND)
   add_module(ffmpeg PkgConfig::ffmpeg ${sources})
   add_module(camera PkgConfig::avdevice camera.c)
 else()
-  message(STATUS "Without FFmpeg 4.4 or later, there is no video, WebP, TIFF, BMP or PNM")
+  message(STATUS "Without FFmpeg 4.4 or later, there is no video, WebP, TIFF or BMP")
 endif()
 
 pkg_check_modules(cairo IMPORTED_TARGET cairo-ft fontconfig)

@@ -4,6 +4,7 @@
 #include <cairo-ft.h>
 
 #include <math.h>
+#include <pthread.h>
 #include <string.h>
 
 /* cairo has no format of three bytes a pixel, and none wider than 32,767. So the picture is painted
@@ -21,27 +22,63 @@ static bool is_ascii(const char *text)
     return !*text;
 }
 
-/* cairo's own choice of a font goes by name alone, and would give boxes for Chinese. */
+static cairo_font_face_t *face_for(FcCharSet *characters)
+{
+    FcPattern *pattern = FcPatternBuild(NULL, FC_FAMILY, FcTypeString, "sans-serif", FC_CHARSET,
+                                        FcTypeCharSet, characters, NULL);
+    if (!pattern)
+        return NULL;
+    cairo_font_face_t *face = cairo_ft_font_face_create_for_pattern(pattern);
+    FcPatternDestroy(pattern);
+    return face;
+}
+
+/* Finding a font takes milliseconds, so the latest are kept. Takes over the characters. */
+static void use_face_for(cairo_t *cairo, FcCharSet *characters)
+{
+    enum { KEPT = 64 };
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct {
+        FcCharSet *characters;
+        cairo_font_face_t *face;
+    } kept[KEPT];
+    static size_t oldest;
+
+    pthread_mutex_lock(&lock);
+    size_t i = 0;
+    while (i < KEPT && !(kept[i].face && FcCharSetEqual(kept[i].characters, characters)))
+        i++;
+    if (i == KEPT) {
+        i = oldest++ % KEPT;
+        cairo_font_face_destroy(kept[i].face);
+        kept[i].face = face_for(characters);
+        FcCharSet *dropped = kept[i].characters;
+        kept[i].characters = characters;
+        characters = dropped;
+    }
+    if (kept[i].face)
+        cairo_set_font_face(cairo, kept[i].face);
+    pthread_mutex_unlock(&lock);
+    if (characters)
+        FcCharSetDestroy(characters);
+}
+
+/* cairo's own choice of a font goes by name alone, and would give boxes for Chinese. All of ASCII
+ * is asked for, so that texts which differ only in that, as in their scores, share a font. */
 static void choose_font_for(cairo_t *cairo, const char *text)
 {
     FcCharSet *characters = FcCharSetCreate();
-    FcChar32 character = 0;
-    for (int left = (int)strlen(text), length = 1; characters && left > 0 && length > 0;
+    if (!characters)
+        return;
+    FcChar32 character = ' ';
+    while (character <= '~')
+        FcCharSetAddChar(characters, character++);
+    for (int left = (int)strlen(text), length = 1; left > 0 && length > 0;
          left -= length, text += length) {
         length = FcUtf8ToUcs4((const FcChar8 *)text, &character, left);
         FcCharSetAddChar(characters, character);
     }
-    FcPattern *pattern = characters ? FcPatternBuild(NULL, FC_FAMILY, FcTypeString, "sans-serif",
-                                                     FC_CHARSET, FcTypeCharSet, characters, NULL)
-                                    : NULL;
-    if (pattern) {
-        cairo_font_face_t *face = cairo_ft_font_face_create_for_pattern(pattern);
-        cairo_set_font_face(cairo, face);
-        cairo_font_face_destroy(face);
-        FcPatternDestroy(pattern);
-    }
-    if (characters)
-        FcCharSetDestroy(characters);
+    use_face_for(cairo, characters);
 }
 
 static void set_font(cairo_t *cairo, const char *text, float size)

@@ -8,14 +8,15 @@
 
 #include <string.h>
 
-enum { TRIALS = 3, LARGEST_FOLDED = 1024 };
+enum { TRIALS = 4, LARGEST_FOLDED = 1024 };
 
-/* Multiples of 32 suit most networks' strides. The first axis is usually a batch, and may well have
+/* Multiples of 32 suit most networks' strides, and the last, tiny size shows what a Slice or a Min
+ * only caps. The first axis is usually a batch, and may well have
  * to be 1. */
 static int64_t trial_size(int trial, int axis)
 {
-    static const int64_t sizes[TRIALS] = {224, 32, 2048};
-    return axis == 0 ? 1 + trial * trial : sizes[trial] + 32 * (int64_t)trial * axis;
+    static const int64_t sizes[TRIALS] = {224, 32, 2048, 2}, steps[TRIALS] = {0, 32, 64, 1};
+    return axis == 0 ? 1 + trial * trial : sizes[trial] + steps[trial] * axis;
 }
 
 /* The first input dimension that has this one's name, so that the two get one size. */

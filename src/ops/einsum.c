@@ -1,28 +1,17 @@
 /* Einsum: sums of products, over axes that an equation names by letters. */
+#include "ops/einsum.h"
+
 #include "base/checked.h"
 #include "ops/operands.h"
 
 #include <inttypes.h>
 
-/* Labels are ASCII letters, and small numbers for the axes of an ellipsis, 0 for its last. */
-enum { MOST_OPERANDS = 8, LABEL_COUNT = 128, MOST_LOOPS = 2 * FV_MAX_RANK };
-
-typedef struct term {
-    int rank;
-    int labels[FV_MAX_RANK];
-} term;
-
-typedef struct equation {
-    term inputs[MOST_OPERANDS], output;
-    int ellipsis_rank;
-    int uses[LABEL_COUNT];
-    int64_t lengths[LABEL_COUNT];
-} equation;
+enum { MOST_LOOPS = 2 * FV_MAX_RANK };
 
 /* A loop for each label: first the output's, and then at least one to sum over. */
 typedef struct nest {
     fv_shape output, summed;
-    int64_t strides[MOST_OPERANDS][MOST_LOOPS];
+    int64_t strides[FV_EINSUM_OPERANDS][MOST_LOOPS];
 } nest;
 
 static bool is_letter(char c)
@@ -30,7 +19,7 @@ static bool is_letter(char c)
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
-static fv_status append(term *to, int label)
+static fv_status append(fv_term *to, int label)
 {
     if (to->rank == FV_MAX_RANK)
         return FV_FAIL(FV_ERROR_LIMIT, "a term has more than %d axes", FV_MAX_RANK);
@@ -38,7 +27,7 @@ static fv_status append(term *to, int label)
     return FV_OK;
 }
 
-static fv_status append_ellipsis(term *to, int rank)
+static fv_status append_ellipsis(fv_term *to, int rank)
 {
     while (rank-- > 0)
         FV_TRY(append(to, rank));
@@ -53,7 +42,7 @@ static int count_letters(const char *text, size_t length)
     return count;
 }
 
-static fv_status parse_term(const char *text, size_t length, int ellipsis_rank, term *parsed)
+static fv_status parse_term(const char *text, size_t length, int ellipsis_rank, fv_term *parsed)
 {
     bool has_ellipsis = false;
     for (size_t i = 0; i < length; i++) {
@@ -70,8 +59,8 @@ static fv_status parse_term(const char *text, size_t length, int ellipsis_rank, 
     return FV_OK;
 }
 
-static fv_status parse_input(const char *text, size_t length, const fv_shape *shape, term *input,
-                             equation *parsed)
+static fv_status parse_input(const char *text, size_t length, const fv_shape *shape, fv_term *input,
+                             fv_equation *parsed)
 {
     int ellipsis_rank = shape->rank - count_letters(text, length);
     FV_TRY(parse_term(text, length, ellipsis_rank, input));
@@ -92,15 +81,16 @@ static fv_status parse_input(const char *text, size_t length, const fv_shape *sh
     return FV_OK;
 }
 
-static fv_status parse(const fv_call *call, const char *text, equation *parsed)
+fv_status fv_equation_parse(const char *text, const fv_view *inputs, size_t count,
+                            fv_equation *parsed)
 {
-    for (size_t i = 0; i < call->input_count; i++) {
+    *parsed = (fv_equation){0};
+    for (size_t i = 0; i < count; i++) {
         size_t length = strcspn(text, ",-");
-        bool is_last = i + 1 == call->input_count;
+        bool is_last = i + 1 == count;
         if ((text[length] == ',') == is_last)
-            return FV_FAIL(FV_ERROR_FORMAT, "expected a term for each of %zu inputs",
-                           call->input_count);
-        FV_TRY(parse_input(text, length, &call->inputs[i].shape, &parsed->inputs[i], parsed));
+            return FV_FAIL(FV_ERROR_FORMAT, "expected a term for each of %zu inputs", count);
+        FV_TRY(parse_input(text, length, &inputs[i].shape, &parsed->inputs[i], parsed));
         text += length + !is_last;
     }
     if (*text) {
@@ -115,7 +105,8 @@ static fv_status parse(const fv_call *call, const char *text, equation *parsed)
 }
 
 /* Takes a label out of the equation, and gives it the next loop. */
-static void add_loop(const fv_call *call, equation *parsed, int label, fv_shape *part, nest *loops)
+static void add_loop(const fv_call *call, fv_equation *parsed, int label, fv_shape *part,
+                     nest *loops)
 {
     int loop = loops->output.rank + loops->summed.rank;
     part->dims[part->rank++] = parsed->lengths[label];
@@ -130,15 +121,15 @@ static void add_loop(const fv_call *call, equation *parsed, int label, fv_shape 
 
 static fv_status make_nest(const fv_call *call, const char *text, nest *loops)
 {
-    equation parsed = {0};
-    FV_TRY(parse(call, text, &parsed));
+    fv_equation parsed;
+    FV_TRY(fv_equation_parse(text, call->inputs, call->input_count, &parsed));
     for (int axis = 0; axis < parsed.output.rank; axis++) {
         int label = parsed.output.labels[axis];
         if (!parsed.uses[label])
             return FV_FAIL(FV_ERROR_FORMAT, "the output's '%c' is repeated or in no input", label);
         add_loop(call, &parsed, label, &loops->output, loops);
     }
-    for (int label = 0; label < LABEL_COUNT; label++) {
+    for (int label = 0; label < FV_EINSUM_LABELS; label++) {
         if (!parsed.uses[label])
             continue;
         if (loops->summed.rank == FV_MAX_RANK)
@@ -181,7 +172,7 @@ typedef struct total {
 static void add_products(const fv_call *call, const nest *loops, const int64_t *index, total *sum)
 {
     int last = loops->output.rank + loops->summed.rank - 1;
-    int64_t firsts[MOST_OPERANDS] = {0}, length = loops->summed.dims[loops->summed.rank - 1];
+    int64_t firsts[FV_EINSUM_OPERANDS] = {0}, length = loops->summed.dims[loops->summed.rank - 1];
     for (size_t i = 0; i < call->input_count; i++)
         for (int loop = 0; loop < last; loop++)
             firsts[i] += index[loop] * loops->strides[i][loop];
@@ -235,7 +226,7 @@ static uint64_t count_multiply_adds(const fv_call *call)
 static const fv_attribute_rule attributes[] = {{"equation", FV_ATTRIBUTE_STRING, true}, {0}};
 
 const fv_operator fv_einsum_operators[] = {
-    {"Einsum", 1, MOST_OPERANDS, 1, 1, attributes, .infer = infer_einsum, .run = run_einsum,
+    {"Einsum", 1, FV_EINSUM_OPERANDS, 1, 1, attributes, .infer = infer_einsum, .run = run_einsum,
      .multiply_adds = count_multiply_adds},
     {0},
 };

@@ -1,10 +1,11 @@
 /* The activation functions of recurrent operators. */
 #include "ops/gates.h"
 
+#include "base/text.h"
 #include "simd/scalar_math.h"
 
 #include <math.h>
-#include <strings.h>
+#include <string.h>
 
 static double affine(double x, double alpha, double beta)
 {
@@ -78,7 +79,7 @@ static const struct named_function {
 static const struct named_function *find_function(const char *name)
 {
     for (size_t i = 0; i < FV_COUNT_OF(named_functions); i++)
-        if (strcasecmp(named_functions[i].name, name) == 0)
+        if (fv_is_word(named_functions[i].name, name))
             return &named_functions[i];
     return NULL;
 }

@@ -23,6 +23,7 @@
     X(fv_deform_conv_operators)                                                                    \
     X(fv_depth_to_space_operators)                                                                 \
     X(fv_detection_output_operators)                                                               \
+    X(fv_determinant_operators)                                                                    \
     X(fv_diagonal_operators)                                                                       \
     X(fv_dropout_operators)                                                                        \
     X(fv_einsum_operators)                                                                         \

@@ -56,9 +56,7 @@ static fv_status insert_product(fv_node *product, fv_value *const *left, fv_valu
     FV_TRY(insert_dequantise(product, right, convolves(product) ? 0 : -1, &inputs[1]));
     FV_TRY(fv_insert_node(product, convolves(product) ? "Conv" : "MatMul", inputs, bias ? 3 : 2,
                           node));
-    for (size_t i = 0; i < product->attribute_count; i++)
-        FV_TRY(fv_node_set_attribute(*node, &product->attributes[i]));
-    return FV_OK;
+    return fv_node_copy_attributes(*node, product);
 }
 
 static bool is_linear_product(const fv_node *node)

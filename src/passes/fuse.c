@@ -177,13 +177,6 @@ static bool is_constant_product(const fv_node *node)
            (!addend || is_per_channel(addend, &node->outputs[0]->shape, 1));
 }
 
-static fv_status convert_conv(fv_node *fused, const fv_node *conv)
-{
-    for (size_t i = 0; i < conv->attribute_count; i++)
-        FV_TRY(fv_node_set_attribute(fused, &conv->attributes[i]));
-    return FV_OK;
-}
-
 static fv_status convert_product(fv_node *fused, const fv_node *product)
 {
     float *scale, *bias;
@@ -212,7 +205,7 @@ static const struct {
     size_t kept_inputs;
     fv_status (*convert)(fv_node *fused, const fv_node *node);
 } seeds[] = {
-    {is_constant_conv, "fovea.FusedConv", 3, convert_conv},
+    {is_constant_conv, "fovea.FusedConv", 3, fv_node_copy_attributes},
     {is_constant_product, "fovea.FusedDense", 2, convert_product},
     {is_channel_normalisation, "fovea.FusedScale", 1, convert_normalisation},
 };

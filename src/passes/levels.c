@@ -19,8 +19,7 @@ static fv_status convert_like(const fv_node *converter, fv_node *place, fv_value
     FV_TRY(fv_insert_node(place, converter->op->name, converter->inputs, converter->input_count,
                           &node));
     FV_TRY(fv_node_set_input(node, 0, *value));
-    for (size_t i = 0; i < converter->attribute_count; i++)
-        FV_TRY(fv_node_set_attribute(node, &converter->attributes[i]));
+    FV_TRY(fv_node_copy_attributes(node, converter));
     *value = node->outputs[0];
     return fv_node_infer(node);
 }

@@ -135,9 +135,8 @@ static const struct {
     const char *name;
     fv_status (*lower)(fv_node *node, fv_value **result);
 } lowerings[] = {
-    {"DepthToSpace", lower_blocks},
-    {"Gather", lower_gather},
-    {"Pad", lower_pad},
+    {"DepthToSpace", lower_blocks}, {"Einsum", fv_lower_einsum},
+    {"Gather", lower_gather},       {"Pad", lower_pad},
     {"SpaceToDepth", lower_blocks},
 };
 

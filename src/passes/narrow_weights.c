@@ -20,8 +20,7 @@ static fv_status rearrange(fv_node *node, fv_value **weights)
     fv_node *twin;
     FV_TRY(fv_insert_node(node, node->op->name, node->inputs, node->input_count, &twin));
     FV_TRY(fv_node_set_input(twin, 0, *weights));
-    for (size_t i = 0; i < node->attribute_count; i++)
-        FV_TRY(fv_node_set_attribute(twin, &node->attributes[i]));
+    FV_TRY(fv_node_copy_attributes(twin, node));
     fv_value *result = twin->outputs[0];
     /* Any other fault is left for the plan to meet. */
     if (fv_node_can_fold(twin) && fv_node_fold(twin) == FV_ERROR_MEMORY)

@@ -34,22 +34,17 @@ const char *fv_pass_name(size_t index)
     return index < FV_COUNT_OF(passes) ? passes[index].name : NULL;
 }
 
-static bool spells(const char *text, size_t length, const char *name)
-{
-    return strlen(name) == length && strncmp(text, name, length) == 0;
-}
-
-static fv_status parse_one(const char *text, size_t length, unsigned *skipped)
+static fv_status parse_one(const char *name, unsigned *skipped)
 {
     fv_phrase known = {"all"};
-    unsigned bits = spells(text, length, "all") ? FV_PASS_ALL : 0;
+    unsigned bits = strcmp(name, "all") == 0 ? FV_PASS_ALL : 0;
     for (size_t i = 0; i < FV_COUNT_OF(passes); i++) {
-        bits |= spells(text, length, passes[i].name) ? passes[i].bit : 0;
+        bits |= strcmp(name, passes[i].name) == 0 ? passes[i].bit : 0;
         fv_phrase_append(&known, ", %s", passes[i].name);
     }
     if (!bits)
-        return FV_FAIL(FV_ERROR_NOT_FOUND, "there is no pass '%.*s'; there are: %s", (int)length,
-                       text, known.text);
+        return FV_FAIL(FV_ERROR_NOT_FOUND, "there is no pass '%s'; there are: %s", name,
+                       known.text);
     *skipped |= bits;
     return FV_OK;
 }
@@ -57,11 +52,8 @@ static fv_status parse_one(const char *text, size_t length, unsigned *skipped)
 fv_status fv_passes_parse(const char *names, unsigned *skipped)
 {
     *skipped = 0;
-    while (names && *(names += strspn(names, ", "))) {
-        size_t length = strcspn(names, ", ");
-        FV_TRY(parse_one(names, length, skipped));
-        names += length;
-    }
+    for (fv_phrase name; fv_parse_word(&names, &name);)
+        FV_TRY(parse_one(name.text, skipped));
     return FV_OK;
 }
 

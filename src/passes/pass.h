@@ -50,6 +50,8 @@ fv_status fv_cancel_transposes(fv_graph *graph);
 fv_status fv_simplify(fv_graph *graph);
 fv_status fv_widen(fv_graph *graph);
 fv_status fv_lower(fv_graph *graph);
+/* A part of that. It leaves `*result` NULL where it does not apply. */
+fv_status fv_lower_einsum(fv_node *node, fv_value **result);
 fv_status fv_spell_attention(fv_graph *graph);
 fv_status fv_join_softmaxes(fv_graph *graph);
 fv_status fv_join_layer_norms(fv_graph *graph);

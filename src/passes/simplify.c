@@ -15,6 +15,10 @@ static bool changes_nothing(const fv_node *node)
         bool mask_used = node->output_count > 1 && fv_value_is_used(node->outputs[1]);
         return !mask_used && !fv_input_or_null(node, 2);
     }
+    /* A scale that is not 1 can leave the size alone, and still move the samples. */
+    if (fv_node_is(node, "Resize"))
+        return !fv_input_or_null(node, 1) && !fv_input_or_null(node, 2) &&
+               !fv_node_attribute(node, "keep_aspect_ratio_policy");
     return (node->op->flags & FV_OPERATOR_RESHAPES) || fv_node_is(node, "Cast") ||
            fv_node_is(node, "CastLike") || fv_node_is(node, "Expand");
 }

@@ -14,7 +14,7 @@ static const char *const elementwise[] = {
     "Abs",  "Add",         "Cast",      "Clip",     "Div",       "Elu",  "Erf",     "Exp",
     "Gelu", "HardSigmoid", "HardSwish", "Identity", "LeakyRelu", "Max",  "Min",     "Mish",
     "Mul",  "Neg",         "Pow",       "PRelu",    "Relu",      "Selu", "Sigmoid", "Softplus",
-    "Sqrt", "Sub",         "Sum",       "Swish",    "Tanh",
+    "Sqrt", "Sub",         "Sum",       "Swish",    "Tanh",      NULL,
 };
 
 /* The permutation that made the value, as a list. False if it is not a transpose's, or not valid.
@@ -67,10 +67,7 @@ static bool is_elementwise(const fv_node *node, int rank)
 {
     if (fv_node_is(node, "QuantizeLinear") || fv_node_is(node, "DequantizeLinear"))
         return is_one_number(node->inputs[1], rank) && !fv_node_int(node, "block_size", 0);
-    for (size_t i = 0; i < FV_COUNT_OF(elementwise); i++)
-        if (fv_node_is(node, elementwise[i]))
-            return true;
-    return false;
+    return fv_node_is_among(node, elementwise);
 }
 
 static bool is_plain_pad(const fv_node *node, int rank)

@@ -3,9 +3,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/xml.h"
 #include "recipe/keys.h"
 
-#include <expat.h>
 #include <string.h>
 #include <yaml.h>
 
@@ -159,64 +159,15 @@ static fv_status read_yaml(reader *self, char *text, size_t size)
 
 /* XML */
 
-typedef struct xml_reader {
-    reader *entries;
-    XML_Parser parser;
-    fv_status status;
-    char *text; /* since the last tag: expat may cut it in the middle of a number */
-    size_t length, capacity;
-} xml_reader;
-
-static void close_element(void *user, const char *name)
+static fv_status read_xml(reader *self, const char *text, size_t size)
 {
-    (void)name;
-    xml_reader *self = user;
-    self->text[self->length] = '\0';
-    self->length = 0;
-    if (!self->status)
-        self->status = add_value(self->entries, self->text);
-}
-
-static void open_element(void *user, const char *name, const char **attributes)
-{
-    (void)attributes;
-    xml_reader *self = user;
-    self->length = 0;
-    if (!self->status)
-        self->status = add_key(self->entries, name, XML_GetCurrentLineNumber(self->parser));
-}
-
-static void add_text(void *user, const char *text, int length)
-{
-    xml_reader *self = user;
-    if ((size_t)length > self->capacity - self->length) {
-        self->status = FV_FAIL(FV_ERROR_LIMIT, "an element's text is longer than the file");
-        return;
+    const fv_xml *element;
+    FV_TRY(fv_xml_parse(self->arena, text, size, &element));
+    for (; element; element = fv_xml_following(element)) {
+        FV_TRY(add_key(self, element->name, element->line));
+        FV_TRY(add_value(self, element->text));
     }
-    memcpy(self->text + self->length, text, (size_t)length);
-    self->length += (size_t)length;
-}
-
-static fv_status read_xml(reader *entries, const char *text, size_t size)
-{
-    xml_reader self = {entries, .text = fv_arena_allocate(entries->arena, size + 1, 1),
-                       .capacity = size};
-    self.parser = self.text ? XML_ParserCreate(NULL) : NULL;
-    if (!self.parser)
-        return FV_FAIL_MEMORY();
-    XML_SetUserData(self.parser, &self);
-    XML_SetElementHandler(self.parser, open_element, close_element);
-    XML_SetCharacterDataHandler(self.parser, add_text);
-    if (XML_Parse(self.parser, text, (int)size, XML_TRUE) != XML_STATUS_OK && !self.status) {
-        enum XML_Error error = XML_GetErrorCode(self.parser);
-        self.status =
-            error == XML_ERROR_NO_MEMORY
-                ? FV_FAIL_MEMORY()
-                : FV_FAIL(FV_ERROR_FORMAT, "line %zu: not valid XML: %s",
-                          (size_t)XML_GetCurrentLineNumber(self.parser), XML_ErrorString(error));
-    }
-    XML_ParserFree(self.parser);
-    return self.status;
+    return FV_OK;
 }
 
 static fv_status read_content(reader *self, const char *path, const fv_mapping *file)

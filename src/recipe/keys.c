@@ -24,14 +24,6 @@ struct key_rule {
     const char *choices[MAX_CHOICES];
 };
 
-bool fv_is_word(const char *text, const char *lower_case)
-{
-    for (; *text; text++, lower_case++)
-        if (fv_lower_case(*text) != *lower_case)
-            return false;
-    return !*lower_case;
-}
-
 /* Moves past spaces, and then past one of `marks` and the spaces after it, if it is there. */
 static bool skip_mark(const char **cursor, const char *marks)
 {

@@ -4,9 +4,6 @@
 
 #include "recipe/recipe.h"
 
-/* Compares in any letter case. Unlike strcasecmp, it does not follow the locale. */
-bool fv_is_word(const char *text, const char *lower_case);
-
 /* An unknown name is refused with the names that exist. */
 fv_status fv_key_find(const char *name, fv_key *key);
 

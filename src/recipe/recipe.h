@@ -89,6 +89,8 @@ enum { FV_MAX_INPUT_SIDE = 16384 };
 
 #define FV_IMAGENET_MEAN "0.485,0.456,0.406"
 #define FV_IMAGENET_STD "0.229,0.224,0.225"
+#define FV_IMAGENET_BGR_MEAN "0.406,0.456,0.485"
+#define FV_IMAGENET_BGR_STD "0.225,0.224,0.229"
 
 /* The origin of a value that nobody gave. */
 #define FV_ORIGIN_GUESS "guess"

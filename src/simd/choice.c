@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -96,7 +96,7 @@ fv_status fv_cpu_choose(const fv_cpu_choice **choice)
     const char *wanted = getenv("FOVEA_ISA");
     fv_phrase known = {""};
     for (size_t i = 0; (*choice = supported(i)); i++) {
-        if (!wanted || !*wanted || strcasecmp(wanted, (*choice)->name) == 0)
+        if (!wanted || !*wanted || fv_is_word(wanted, (*choice)->name))
             return FV_OK;
         fv_phrase_append(&known, "%s%s", i ? ", " : "", (*choice)->name);
     }

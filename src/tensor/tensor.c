@@ -163,16 +163,17 @@ static fv_status check_aligned(const fv_view *view)
     return FV_OK;
 }
 
-void fv_borrow_options_init(fv_borrow_options *options, size_t size)
+void fv_tensor_borrow_options_init(fv_tensor_borrow_options *options, size_t size)
 {
-    fv_options_init(options, size, &(fv_borrow_options){0}, sizeof *options);
+    fv_options_init(options, size, &(fv_tensor_borrow_options){0}, sizeof *options);
 }
 
 fv_status fv_tensor_borrow(fv_type type, const int64_t *dims, size_t rank, void *memory,
-                           size_t capacity, const fv_borrow_options *options, fv_tensor **tensor)
+                           size_t capacity, const fv_tensor_borrow_options *options,
+                           fv_tensor **tensor)
 {
     *tensor = NULL;
-    fv_borrow_options given = {0};
+    fv_tensor_borrow_options given = {0};
     FV_TRY(fv_options_read(&given, sizeof given, options));
     fv_shape shape;
     FV_TRY(fv_shape_from(dims, rank, &shape));
@@ -209,7 +210,8 @@ fv_status fv_tensor_map_file(const char *path, fv_tensor **bytes)
     fv_mapping *mapping = fv_allocate(1, sizeof *mapping);
     if (!mapping)
         return FV_ERROR_MEMORY;
-    fv_borrow_options options = {sizeof options, .read_only = true, release_mapping, mapping};
+    fv_tensor_borrow_options options = {sizeof options, .read_only = true, release_mapping,
+                                        mapping};
     fv_status status = fv_file_map(path, mapping);
     if (!status)
         status = fv_tensor_borrow(FV_TYPE_U8, &(int64_t){(int64_t)mapping->size}, 1,

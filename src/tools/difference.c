@@ -125,7 +125,7 @@ void fv_measure_difference(const fv_view *view, const fv_view *other, double tol
     bool is_output = !difference->operation;
     if (tolerance >= 0)
         difference->agrees = difference->relative <= tolerance;
-    else if (is_output && score_count(view))
+    else if (tolerance == FV_TOLERANCE_TOP_ANSWERS && is_output && score_count(view))
         difference->agrees =
             isfinite(difference->absolute) && have_same_top_answers(view, other, score_count(view));
     else

@@ -4,11 +4,11 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "tensor/tensor.h"
 #include "tools/difference.h"
 
 #include <string.h>
-#include <strings.h>
 
 struct fv_expected {
     fv_arena arena;
@@ -29,7 +29,7 @@ static char *key_of(fv_arena *arena, const char *name, size_t length)
 
 static bool ends_with(const char *text, const char *end)
 {
-    return strlen(text) >= strlen(end) && !strcasecmp(text + strlen(text) - strlen(end), end);
+    return strlen(text) >= strlen(end) && fv_is_word(text + strlen(text) - strlen(end), end);
 }
 
 static fv_status add_path(fv_expected *self, const char *name, const char *suffix, const char *path)

@@ -2,6 +2,8 @@
 #include "fovea/tools.h"
 #include "graph/operator.h"
 #include "model/model.h"
+#include "vision/head.h"
+#include "vision/maps/clues.h"
 
 /* Deep networks with seeded weights amplify rounding. */
 typedef enum precision { SINGLE, SEEDED, HALF, QUANTISED } precision;
@@ -12,13 +14,6 @@ static precision coarser(precision a, precision b)
     return a > b ? a : b;
 }
 
-static bool is_quantised(const fv_node *node)
-{
-    static const char *const names[] = {"DequantizeLinear", "DynamicQuantizeLinear", "QLinearConv",
-                                        "QLinearMatMul",    "QuantizeLinear",        NULL};
-    return fv_node_is_among(node, names);
-}
-
 static precision precision_of(const fv_graph *graph)
 {
     precision found = SINGLE;
@@ -26,7 +21,7 @@ static precision precision_of(const fv_graph *graph)
         if (graph->values[id]->type == FV_TYPE_F16 || graph->values[id]->type == FV_TYPE_BF16)
             found = HALF;
     for (const fv_node *node = graph->first; node; node = node->next) {
-        if (is_quantised(node))
+        if (fv_node_is_quantised(node))
             return QUANTISED;
         for (size_t i = 0; i < node->attribute_count; i++)
             if (node->attributes[i].kind == FV_ATTRIBUTE_GRAPH)
@@ -38,7 +33,10 @@ static precision precision_of(const fv_graph *graph)
 double fv_default_tolerance(const fv_model *model, const fv_model *other, bool seeded_weights)
 {
     precision found = coarser(precision_of(model->graph), seeded_weights ? SEEDED : SINGLE);
-    return tolerances[other ? coarser(found, precision_of(other->graph)) : found];
+    if (other)
+        found = coarser(found, precision_of(other->graph));
+    return found == QUANTISED && fv_model_task(model) == FV_TASK_EMBED ? FV_TOLERANCE_COSINE
+                                                                       : tolerances[found];
 }
 
 double fv_engine_tolerance(const fv_engine *engine, double of_models)

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "tools/metrics/names.h"
 
 #include <math.h>
 #include <string.h>
@@ -35,6 +36,7 @@ typedef struct reader {
     /* Each ending of each path ("a/b.jpg", "b.jpg", "a/b", "b") gives its picture, or `several`. */
     fv_map endings;
     picture several;
+    fv_map folders;
     size_t entry_count;
     size_t stray_count; /* of entries without a picture */
     entry first_stray;
@@ -52,6 +54,7 @@ static fv_status add_endings(reader *self, const char *path, picture *owner)
     for (const char *ending = path; ending; ending = next_ending(ending)) {
         picture *meant = fv_map_get(&self->endings, ending) ? &self->several : owner;
         FV_TRY(fv_map_put(&self->endings, &self->arena, ending, meant));
+        FV_TRY(fv_folders_add(&self->folders, &self->arena, ending));
     }
     return FV_OK;
 }
@@ -66,7 +69,7 @@ static fv_status add_picture(reader *self, const char *path, picture *owner)
     return stem ? add_endings(self, stem, owner) : FV_ERROR_MEMORY;
 }
 
-/* The closest name wins, so "cats/1.jpg" is not given the class of an absent "dogs/1.jpg". */
+/* The closest name wins: for "cats/1.jpg", its own line over that of an absent "dogs/1.jpg". */
 static void give_class(picture *owner, entry given, size_t matched)
 {
     if (matched > owner->matched)
@@ -91,6 +94,8 @@ static fv_status add_entry(reader *self, entry given)
             return FV_FAIL(FV_ERROR_FORMAT,
                            "line %zu: several pictures are named %s; put the folder in front",
                            given.line, given.name);
+        if (fv_folders_hold(&self->folders, ending))
+            break;
     }
     if (self->stray_count++ == 0)
         self->first_stray = given;

@@ -3,7 +3,10 @@
 
 #include "base/memory.h"
 #include "base/options.h"
+#include "base/text.h"
+
 #include "vision/boxes/geometry.h"
+#include <string.h>
 
 static const fv_sightings no_sightings = {.size = sizeof no_sightings};
 
@@ -57,6 +60,9 @@ static fv_status add_newcomer(fv_tracker *tracker, size_t index)
     object->partner = index;
     const char *const *labels = tracker->sightings->labels;
     const char *label = labels ? labels[tracker->observations[index].sighting] : NULL;
+    if (label && label[fv_utf8_prefix(label, strlen(label))])
+        return FV_FAIL(FV_ERROR_ARGUMENT, "the label of detection %zu is not UTF-8 text",
+                       tracker->observations[index].sighting);
     object->label = label ? fv_string_copy(label) : NULL;
     return label && !object->label ? FV_ERROR_MEMORY : FV_OK;
 }

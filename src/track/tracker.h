@@ -42,7 +42,7 @@ typedef struct fv_object {
     bool has_ended;
 } fv_object;
 
-/* A detection of the frame in hand that has the least score. */
+/* A detection of the frame in hand whose score reaches `min-score`. */
 typedef struct fv_observation {
     size_t sighting;
     size_t class_index;

@@ -89,7 +89,7 @@ bool fv_recipe_is_like_imagenet(const fv_recipe *recipe)
 
 void fv_recipe_report_guesses(const fv_recipe *recipe, const fv_model *model)
 {
-    fv_phrase before = {0}, after = {0}; /* the network: one phrase would not hold both */
+    fv_phrase before = {0}, after = {0}; /* as one phrase would not hold all keys */
     for (fv_key key = 0; key < FV_KEY_COUNT; key++) {
         const fv_setting *setting = &recipe->settings[key];
         if (setting->text && !strcmp(setting->origin, FV_ORIGIN_GUESS))

@@ -2,12 +2,20 @@
 #ifndef FV_VISION_GUESS_H
 #define FV_VISION_GUESS_H
 
+#include "image/stream/stream.h"
 #include "model/model.h"
 #include "recipe/recipe.h"
 
 /* A copy of the model's recipe with `given`, which may be NULL, laid over it. The caller frees it,
  * after a failure too. */
 fv_status fv_recipe_combine(const fv_model *model, const fv_recipe *given, fv_recipe **recipe);
+
+/* The value of `size`, `resize` or `tile`; zeros if it is unset. */
+static inline fv_size fv_recipe_size(const fv_recipe *recipe, fv_key key)
+{
+    const double *sides = recipe->settings[key].numbers;
+    return (fv_size){(int64_t)sides[0], (int64_t)sides[1]};
+}
 
 /* Sets a key that is unset. */
 fv_status fv_recipe_guess(fv_recipe *recipe, fv_key key, const char *value);

@@ -63,6 +63,14 @@ static const fv_head *likeliest_head(const fv_model *model, fv_task_kind task)
     return best;
 }
 
+fv_task_kind fv_model_task(const fv_model *model)
+{
+    const fv_head *head = head_of(fv_model_recipe(model));
+    if (!head)
+        head = likeliest_head(model, FV_TASK_ANY);
+    return head ? head->task : FV_TASK_ANY;
+}
+
 /* Nearly any map can be read as classes or as depths, and the wrong one looks plausible. */
 static void warn_of_other_task(const fv_model *model, const fv_head *head)
 {

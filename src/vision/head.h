@@ -64,6 +64,9 @@ extern const fv_head fv_segment_head;
 extern const fv_head fv_depth_head;
 extern const fv_head fv_embed_head;
 
+/* What the model says that it is for, or else seems made for; FV_TASK_ANY if no head suits. */
+fv_task_kind fv_model_task(const fv_model *model);
+
 /* Sets an unset `head` to the one for this task that suits the model best, if one does, and lets
  * the head guess. `recipe` is the model's with `given`, which may be NULL, laid over it. */
 fv_status fv_head_guess(const fv_model *model, const fv_recipe *given, fv_task_kind task,

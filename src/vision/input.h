@@ -2,7 +2,7 @@
 #ifndef FV_VISION_INPUT_H
 #define FV_VISION_INPUT_H
 
-#include "fovea/model.h"
+#include "fovea/builder.h"
 #include "fovea/pipeline.h"
 #include "recipe/recipe.h"
 #include "tensor/shape.h"
@@ -21,5 +21,10 @@ fv_status fv_picture_input_resolve(const fv_model *model, fv_recipe *recipe,
                                    const fv_pipeline_options *options, fv_picture_input *input);
 
 void fv_picture_input_clear(fv_picture_input *input);
+
+/* The part of that which needs no model. `value` is the graph's input that the pipeline will fill,
+ * or NULL. The caller frees the pipeline, after a failure too. */
+fv_status fv_pipeline_build(fv_recipe *recipe, const fv_value *value, fv_pipeline_options options,
+                            fv_pipeline **pipeline);
 
 #endif

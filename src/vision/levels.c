@@ -3,8 +3,8 @@
 #include "vision/levels.h"
 
 #include "fovea/image.h"
-#include "tensor/element.h"
 #include "vision/guess.h"
+#include "vision/maps/clues.h"
 
 #include <math.h>
 #include <string.h>
@@ -42,8 +42,8 @@ static fv_status guess_levels(fv_recipe *recipe)
     bool open = fv_recipe_levels_are_open(recipe);
     if (open && fv_recipe_is_like_imagenet(recipe)) {
         bool bgr = fv_recipe_is(recipe, FV_KEY_COLOR, FV_PIXEL_BGR);
-        FV_TRY(fv_recipe_guess(recipe, FV_KEY_MEAN, bgr ? "0.406,0.456,0.485" : FV_IMAGENET_MEAN));
-        FV_TRY(fv_recipe_guess(recipe, FV_KEY_STD, bgr ? "0.225,0.224,0.229" : FV_IMAGENET_STD));
+        FV_TRY(fv_recipe_guess(recipe, FV_KEY_MEAN, bgr ? FV_IMAGENET_BGR_MEAN : FV_IMAGENET_MEAN));
+        FV_TRY(fv_recipe_guess(recipe, FV_KEY_STD, bgr ? FV_IMAGENET_BGR_STD : FV_IMAGENET_STD));
     }
     FV_TRY(fv_recipe_guess(recipe, FV_KEY_MEAN, "0"));
     FV_TRY(fv_recipe_guess(recipe, FV_KEY_STD, "1"));
@@ -78,29 +78,13 @@ static fv_status check_channels(const fv_recipe *recipe, fv_key key)
     return FV_OK;
 }
 
-/* The integer that stands for a value is value / step + zero_point. */
-typedef struct encoding {
-    double step, zero_point;
-} encoding;
-
-static bool read_number(const fv_node *node, size_t slot, double *number)
-{
-    const fv_value *value = slot < node->input_count ? node->inputs[slot] : NULL;
-    if (value && value->constant && fv_tensor_count(value->constant) == 1)
-        *number = fv_load_real(fv_tensor_view(value->constant), 0);
-    else if (value)
-        return false;
-    return true;
-}
-
 /* That of the DequantizeLinear which reads an input, perhaps after it is moved about. */
-static bool find_encoding(const fv_value *input, encoding *found)
+static bool find_encoding(const fv_value *input, fv_units *found)
 {
     for (const fv_use *use = input->uses; use && !use->slot; use = use->node->outputs[0]->uses) {
         const fv_node *node = use->node;
         if (fv_node_is(node, "DequantizeLinear"))
-            return read_number(node, 1, &found->step) && read_number(node, 2, &found->zero_point) &&
-                   found->step > 0;
+            return fv_node_units(node, found) && found->scale > 0;
         if (!fv_node_is(node, "Pad") && !fv_node_is(node, "Transpose") &&
             !fv_node_is(node, "Slice"))
             break;
@@ -121,7 +105,7 @@ fv_status fv_levels_resolve(fv_recipe *recipe, fv_type type, const fv_value *inp
 {
     bool given = is_given(recipe, FV_KEY_SCALE) || is_given(recipe, FV_KEY_MEAN) ||
                  is_given(recipe, FV_KEY_STD);
-    encoding integers = {.step = 1};
+    fv_units integers = {.scale = 1};
     bool raw = !fv_type_is_float(type) && !(given && input && find_encoding(input, &integers));
     FV_TRY(raw ? resolve_raw(recipe, type) : guess_levels(recipe));
     FV_TRY(check_units(recipe));
@@ -131,7 +115,7 @@ fv_status fv_levels_resolve(fv_recipe *recipe, fv_type type, const fv_value *inp
     const fv_setting *settings = recipe->settings;
     *levels = (fv_levels){raw, settings[FV_KEY_SCALE].numbers[0]};
     for (size_t channel = 0; channel < FV_COUNT_OF(levels->mean); channel++) {
-        double deviation = settings[FV_KEY_STD].numbers[channel] * integers.step;
+        double deviation = settings[FV_KEY_STD].numbers[channel] * integers.scale;
         levels->deviation[channel] = (float)deviation;
         levels->mean[channel] =
             (float)(settings[FV_KEY_MEAN].numbers[channel] - integers.zero_point * deviation);

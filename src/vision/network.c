@@ -123,6 +123,24 @@ static fv_status plan(fv_network *network, int64_t size)
     return fv_network_select(network, 0);
 }
 
+static bool has_count(const fv_value *value, int64_t parity)
+{
+    return value && !value->constant && fv_shape_count(&value->shape) % 2 == parity;
+}
+
+/* In a plan for two pictures, whatever belongs to each of them comes in pairs. So a value that does
+ * not is shared, such as the one scale of dynamic quantisation, or the greatest of all depths. */
+static bool mixes_pictures(const fv_network *network)
+{
+    const fv_frame *frame = network->request->frame;
+    const fv_plan *two = frame->program->segment_count ? frame->states[0].plan : NULL;
+    for (const fv_node *node = two ? two->graph->first : NULL; node; node = node->next)
+        for (size_t i = 0; node->input_count && i < node->output_count; i++)
+            if (has_count(node->inputs[0], 0) && has_count(node->outputs[i], 1))
+                return true;
+    return false;
+}
+
 /* An export often freezes the batch in a Reshape. Then either planning for two pictures fails, or
  * the outputs are not two of what one picture gives. */
 static fv_status try_larger_batches(fv_network *network, const fv_model *model)
@@ -131,9 +149,10 @@ static fv_status try_larger_batches(fv_network *network, const fv_model *model)
     fv_status status = plan(network, 2);
     if (status == FV_ERROR_MEMORY)
         return status;
-    if (status || output_elements(network) != alone) {
-        fv_log(FV_LOG_NOTE, "%s: the graph holds a batch of 1, so pictures run one at a time",
-               fv_model_name(model));
+    bool is_frozen = status || output_elements(network) != alone;
+    if (is_frozen || mixes_pictures(network)) {
+        fv_log(FV_LOG_NOTE, "%s: the graph %s, so pictures run one at a time", fv_model_name(model),
+               is_frozen ? "holds a batch of 1" : "would mix those of a batch");
         network->greatest_batch = 1;
     }
     return plan(network, 1);

@@ -242,14 +242,3 @@ fv_status fv_pipeline_from_model(const fv_model *model, const fv_recipe *recipe,
     fv_recipe_free(combined);
     return blame_model(model, status);
 }
-
-fv_status fv_model_prepare_image(const fv_model *model, const fv_recipe *recipe,
-                                 const fv_image *image, fv_tensor **tensor)
-{
-    *tensor = NULL;
-    fv_pipeline *pipeline;
-    FV_TRY(fv_pipeline_from_model(model, recipe, NULL, &pipeline));
-    fv_status status = fv_pipeline_run(pipeline, image, tensor, NULL);
-    fv_pipeline_free(pipeline);
-    return blame_model(model, status);
-}

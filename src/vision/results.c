@@ -71,3 +71,13 @@ const fv_image *fv_results_picture(const fv_results *results)
 {
     return results->picture;
 }
+
+static void release(void *results)
+{
+    fv_results_free(results);
+}
+
+fv_status fv_arena_keep_results(fv_arena *arena, fv_results *results)
+{
+    return fv_arena_defer(arena, release, results);
+}

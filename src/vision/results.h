@@ -20,6 +20,9 @@ struct fv_results {
 
 fv_status fv_results_create(fv_results **results);
 
+/* Gives results, which may be NULL, to an arena. On failure they are freed at once. */
+fv_status fv_arena_keep_results(fv_arena *arena, fv_results *results);
+
 /* A class's label, or its index where the recipe has none, in the results' own memory. */
 const char *fv_results_label(fv_results *results, const fv_recipe *recipe, size_t index);
 

@@ -89,7 +89,7 @@ static void predict_many(outcome *result, const fv_predictor *predictor, char **
     fv_results *results = NULL;
     STEP(result, fv_sources_create(&sources));
     for (char **picture = pictures; *picture; picture++)
-        REPEATABLE(result, fv_sources_add_picture(sources, *picture));
+        REPEATABLE(result, fv_sources_add_file(sources, *picture));
     STEP(result, fv_predictor_start(predictor, sources, NULL, &run));
     for (char **picture = pictures; *picture; picture++) {
         STEP(result, fv_predictions_next(run, &results));
@@ -124,9 +124,9 @@ void predict(outcome *result, char **arguments)
 void write_model(outcome *result, char **arguments)
 {
     fv_model *model = open_model(result, arguments[0]);
-    fv_write_report *report = NULL;
+    fv_model_write_report *report = NULL;
     STEP(result, fv_model_write(model, arguments[1], NULL, &report));
     note_file(result, arguments[1]);
-    fv_write_report_free(report);
+    fv_model_write_report_free(report);
     fv_model_free(model);
 }

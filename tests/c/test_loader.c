@@ -86,7 +86,7 @@ static void check_run(const char *plan, size_t size, size_t threads)
 {
     fixture self = {plan};
     open_loader(&self, size, threads, note_and_skip);
-    assert_int_equal(fv_loader_length(self.loader), (strlen(plan) + size - 1) / size);
+    assert_int_equal(fv_loader_batch_count(self.loader), (strlen(plan) + size - 1) / size);
     fv_batch *batches[MAX_PICTURES];
     size_t count = 0;
     do

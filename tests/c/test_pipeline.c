@@ -72,8 +72,8 @@ static void writes_only_its_view(void **state)
     assert_ok(fv_pipeline_normalize(pipeline, 0.5, (float[]){1, 2, 3}, (float[]){2, 4, 8}, 3));
 
     float values[8] = {0};
-    fv_borrow_options options;
-    fv_borrow_options_init(&options, sizeof options);
+    fv_tensor_borrow_options options;
+    fv_tensor_borrow_options_init(&options, sizeof options);
     options.strides = (int64_t[]){0, 1, 0, -4};
     options.offset = 4 * sizeof *values;
     fv_tensor *view;
@@ -124,7 +124,7 @@ static fv_status add_any_step(fv_pipeline *pipeline)
     case 5:
         return fv_pipeline_normalize(pipeline, 0.5, &(float){3}, &(float){2}, 1);
     case 6:
-        return fv_pipeline_callback(pipeline, narrow, NULL);
+        return fv_pipeline_transform(pipeline, narrow, NULL);
     case 7:
         return fv_pipeline_letterbox(pipeline, width, height, filter, (fv_anchor)draw(2),
                                      (float[]){1, 2, 3});

@@ -238,7 +238,7 @@ static void pictures_in_memory_run_among_files(void **state)
     assert_ok(fv_sources_create(&sources));
     assert_ok(fv_sources_add_image(sources, blue, colors[0]));
     assert_ok(fv_sources_add_memory(sources, blue, green, sizeof green - 1));
-    assert_ok(fv_sources_add_picture(sources, blue));
+    assert_ok(fv_sources_add_file(sources, blue));
     assert_ok(fv_sources_add_memory(sources, "upload", NULL, 0));
     assert_fails(fv_sources_add_memory(sources, "lost", NULL, 1), FV_ERROR_ARGUMENT, "NULL");
     assert_fails(fv_sources_add_image(sources, NULL, colors[0]), FV_ERROR_ARGUMENT, "NULL");

@@ -207,6 +207,7 @@ static void label_files(void **state)
         {"3,dog\n0,cat\n1,cow\n", "cat|cow|2|dog"},
         {"0\n1\n2\n", "0|1|2"},
         {"20 mph\n30 mph\n", "20 mph|30 mph"},
+        {"1 star\n2 stars\n3 stars\n", "1 star|2 stars|3 stars"},
         {"1 euro\n2 euro\n50 euro\n", "1 euro|2 euro|50 euro"},
         {"1 cent\n2 cent\n", "1 cent|2 cent"},
         {"0 degrees\nupside down\n", "0 degrees|upside down"},

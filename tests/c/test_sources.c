@@ -92,7 +92,7 @@ static void frames_are_sorted_by_number(void **state)
     assert_ok(fv_sources_create(&sources));
     fv_sources_sort_by_number(sources);
     for (size_t i = 0; i < 4; i++)
-        assert_ok(fv_sources_add_picture(sources, sorted[(i + 2) % 4]));
+        assert_ok(fv_sources_add_file(sources, sorted[(i + 2) % 4]));
     fv_sources_sort_by_number(sources);
     for (size_t i = 0; i < 4; i++)
         assert_string_equal(fv_sources_path(sources, i), sorted[i]);

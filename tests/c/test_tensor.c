@@ -121,8 +121,8 @@ static void borrowed_memory_is_released_once_and_never_outgrown(void **state)
     (void)state;
     int32_t memory[6] = {0, 1, 2, 3, 4, 5};
     int releases = 0;
-    fv_borrow_options options;
-    fv_borrow_options_init(&options, sizeof options);
+    fv_tensor_borrow_options options;
+    fv_tensor_borrow_options_init(&options, sizeof options);
     options.release = count_release;
     options.owner = &releases;
     fv_tensor *tensor, *bytes;
@@ -146,8 +146,8 @@ static void borrowed_strides_may_run_backwards(void **state)
 {
     (void)state;
     int32_t memory[6] = {0, 1, 2, 3, 4, 5};
-    fv_borrow_options options;
-    fv_borrow_options_init(&options, sizeof options);
+    fv_tensor_borrow_options options;
+    fv_tensor_borrow_options_init(&options, sizeof options);
     options.strides = (int64_t[]){-1, 3};
     options.offset = 4;
     options.read_only = true;

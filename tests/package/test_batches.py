@@ -6,6 +6,7 @@ import threading
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from pictures import noise
 from videos import make_video
 
 import fovea
@@ -152,3 +153,15 @@ def test_closed_batches_are_over(pipeline, paths):
     with pipeline(np.negative)(paths * 50) as batches:
         next(batches)
     assert list(batches) == []
+
+
+def test_a_video_that_breaks_is_reported_and_ends(tmp_path):
+    frames = [noise(64, 48, seed) for seed in range(12)]
+    whole = make_video(tmp_path / "whole.mp4", frames, "-movflags", "faststart").read_bytes()
+    (tmp_path / "cut.mp4").write_bytes(whole[: len(whole) * 3 // 4])
+    failures = []
+    pipeline = fovea.ImagePipeline(batch_size=2)
+    batches = list(pipeline(tmp_path / "cut.mp4", on_error=lambda *both: failures.append(both)))
+    [(index, error)] = failures
+    assert index == sum(map(len, batches)) < 12
+    assert isinstance(error, fovea.FormatError)

@@ -205,7 +205,9 @@ def test_bgr_is_only_for_arrays(depth, picture):
         ({"size": (96, 64)}, ValueError, "size: expected WxH"),
         ({"iou": 0.5}, ValueError, "iou"),
         ({"labels": ["a", "b"]}, fovea.Error, "7 classes but there are 2 labels"),
+        ({"labels": {1: "a"}}, ValueError, "none for class 0"),
         ({"recipe": "imagenot"}, FileNotFoundError, "imagenot"),
+        ({"recipe": "absent.json"}, fovea.FileError, "absent.json"),
         ({"device": "abacus"}, fovea.Error, "abacus"),
         ({"task": "pose"}, ValueError, "task must be one of classify"),
         ({"precision": "int8"}, ValueError, "precision must be one of f32, f16"),
@@ -233,6 +235,20 @@ def test_options_and_keys_take_effect():
     assert_allclose(shifted(paint({})).depth, -1)
     with pytest.raises(fovea.LimitError):
         predictor_for("depth", max_pixels=100)(encode(Image.fromarray(scene), "PNG"))
+
+
+def test_keys_in_pythons_own_forms():
+    id2label = {str(index): name for index, name in reversed(list(enumerate("tuvwxyz")))}
+    predictor = predictor_for("classify", labels=id2label, exif=False)
+    assert (predictor.labels, predictor.recipe["exif"]) == (tuple("tuvwxyz"), "ignore")
+    with pytest.raises(TypeError, match="exif must be True or False"):
+        fovea.read_image(encode(Image.fromarray(PIXELS), "PNG"), exif="ignore")
+
+
+def test_pickles_hold_only_public_names():
+    content = pickle.dumps([fovea.Tensor(np.float32([1, 2])), fovea.FormatError("a")])
+    assert b"fovea._" not in content
+    assert pickle.loads(content)[0].data.tolist() == [1, 2]
 
 
 def test_a_model_that_was_built_in_python():

@@ -38,6 +38,8 @@ def test_rows_are_iterated_and_selected(found):
         found[2]
     with pytest.raises(TypeError, match="are a map"):
         predictor_for("segment")(SCENE)[:1]
+    with pytest.raises(TypeError, match=r"use \.embeddings"):
+        list(predictor_for("embed")(SCENE))
     with pytest.raises(AttributeError, match=r"results of detect have no depth, but .*boxes"):
         _ = found.depth
 

@@ -75,7 +75,11 @@ class Recipe(_Handle):
 
 def prepare(model, picture, **keys):
     """The one item of the tensor that the model would be given."""
-    tensor = create(lib.fv_model_prepare_image, model, Recipe(**keys), picture)
+    pipeline = create(lib.fv_pipeline_from_model, model, Recipe(**keys), None)
+    tensor = c_void_p()
+    status = lib.fv_pipeline_run(pipeline, picture, ctypes.byref(tensor), None)
+    lib.fv_pipeline_free(pipeline)
+    check(status)
     [item] = to_numpy(tensor)
     lib.fv_tensor_free(tensor)
     return item

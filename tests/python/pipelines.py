@@ -90,7 +90,7 @@ class Pipeline(_Handle):
     def add(self, step):
         if callable(step):
             self._callbacks.append(_callback(step))
-            step = ("callback", self._callbacks[-1], None)
+            step = ("transform", self._callbacks[-1], None)
         check(getattr(lib, f"fv_pipeline_{step[0]}")(self, *map(_argument, step[1:])))
 
     def __call__(self, source):

@@ -151,7 +151,8 @@ def test_the_only_matrix_is_taken_and_named(tmp_path):
         ("a.yml", ROS.replace("809.5", ".Nan"), "line 4, camera_matrix: .* found '.Nan'"),
         ("a.yml", ROS.replace("720", "-720"), "line 1: expected the pictures' size"),
         ("a.yml", ROS[:120], "line 8: not valid YAML"),
-        ("a.xml", "<opencv_storage>\n<K>", "line 2: not valid XML"),
+        ("a.xml", "<opencv_storage>\n<K>", "line 2: the XML is truncated or damaged"),
+        ("a.xml", '<!DOCTYPE a [<!ENTITY b "1">]><a>&b;</a>', "line 1: XML that declares entities"),
     ],
     ids=lambda value: str(value[:12]),
 )

@@ -145,6 +145,24 @@ def test_quantised_models_are_judged_by_their_top_answers(compare, tmp_path):
         assert found["tolerance"] is None
 
 
+def test_a_quantised_embedder_is_judged_by_the_angle(compare, tmp_path):
+    text = """(float[1, 3, 16, 8] x) => (float[1, 128] y) {
+        map = Conv (x, w, b)
+        pooled = GlobalAveragePool (map)
+        flat = Flatten (pooled)
+        q = QuantizeLinear (flat, s)
+        y = DequantizeLinear (q, s)
+    }"""
+
+    def embedder(*first):
+        vector = np.float32([*first] + [1] * 126)
+        weights = np.zeros((128, 3, 1, 1), np.float32)
+        return make_model(text, w=weights, b=vector, s=np.float32(0.25))
+
+    report(compare(embedder(2, 1.5), embedder(1.5, 2), "--json"), 0)
+    report(compare(embedder(2, 1), embedder(20, 1), "--json"), 1)
+
+
 @pytest.mark.parametrize("fault", [None, 1])
 @pytest.mark.parametrize("folder", ["tk", "tk/debug/"])
 def test_tkdnns_folder(compare, tmp_path, folder, fault):

@@ -76,6 +76,9 @@ def test_pictures_of_one_name_are_told_apart_by_folder(evaluate, tmp_path):
         [report] = json_lines(evaluate(truth, "--json", source=source))
         assert (report["top1"], report["count"]) == (1, count)
     assert_fails(evaluate("1.png 0\n", source="tree"), 1, "several pictures")
+    save_picture(tmp_path / "tree/red/2.png", "red")
+    [report] = json_lines(evaluate(truth + "green/2.png 1\n", "--json", source="tree"))
+    assert (report["top1"], report["without_truth"]) == (1, 1)
 
 
 def test_what_is_left_out_is_reported(evaluate, tmp_path):

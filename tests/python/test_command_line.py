@@ -36,6 +36,7 @@ def test_version_is_the_headers(fovea):
 def test_help_has_an_example_and_the_manual_has_each_option(fovea, command):
     assert f"\n  {command} " in fovea("--help").stdout
     done = fovea(*command.split(), "--help")
+    assert fovea("help", *command.split()).stdout == done.stdout
     assert (done.returncode, done.stderr) == (0, "")
     assert f"Example:\n  fovea {command} " in done.stdout
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))

@@ -54,6 +54,21 @@ def test_stop_on_error_keeps_what_came_before(classify, tmp_path, flags):
     assert_fails(classify("all/a.png", "*.jpg", "--stop-on-error"), 1, "*.jpg")
 
 
+def test_pictures_obey_frames_and_refuse_what_only_a_video_has(classify, tmp_path):
+    for name in "abc":
+        save_picture(tmp_path / f"all/{name}.png", "red")
+    assert sources(classify("all", "--frames=2")) == ["all/a.png", "all/b.png"]
+    for flag in ("--live=never", "--tolerate-damage", "--timeout=1", "--camera-size=8x8"):
+        assert_fails(classify("all", flag), 2, flag.partition("=")[0], "no source is one")
+    video = save_video(tmp_path / "v.mkv", ["red"])
+    assert len(sources(classify("all", video, "--live=never"))) == 4
+
+
+def test_the_habits_of_other_programs_are_put_right(classify):
+    assert_fails(classify("0"), 1, "/dev/video0")
+    assert_fails(classify("a.png", "--conf=0.5"), 2, "no option --conf;", "--confidence")
+
+
 def test_limits_refuse_only_what_is_past_them(classify, tmp_path):
     size = save_picture(tmp_path / "a.png", "red").stat().st_size
     assert sources(classify("a.png", "--max-pixels=117", f"--max-file-mb={size}e-6")) == ["a.png"]

@@ -117,8 +117,9 @@ def test_the_class_filter(fovea, tmp_path):
         ("--classes=3", "there is no class 3"),
         ("--classes=[]", "empty"),
         ("--nms-beta=1", "no meaning with nms greedy"),
+        ("--nms=none --iou=0.3", "no meaning with nms none"),
     ]:
-        done = fovea("detect", model, picture(tmp_path), flag)
+        done = fovea("detect", model, picture(tmp_path), *flag.split())
         assert done.returncode and words in done.stderr
 
 

@@ -157,6 +157,13 @@ def test_pictures_of_one_name_go_by_their_folders(run, tmp_path):
     assert_fails(run("set", detect_lines([])), 1, "set/a/labels/1.txt or set/b/labels/1.txt")
 
 
+def test_a_picture_does_not_get_the_labels_of_its_namesake_in_another_folder(run, tmp_path):
+    save(tmp_path / "set/labels/train/1.txt", LINE)
+    save(tmp_path / "set/labels/val/2.txt", LINE)
+    lines = detect_lines([("val/2", 0, BOX, 0.9)], ["val/1", "val/2"])
+    assert report_of(run("set/labels", lines))["map"] == 1
+
+
 def test_classes_txt_names_the_classes(run, tmp_path):
     save(tmp_path / "labels/1.txt", LINE)
     save(tmp_path / "labels/classes.txt", "dog\ncat\n")

@@ -74,6 +74,14 @@ def test_sixteen_bits_and_other_ignored_values(run, tmp_path, flag, ignored):
     assert_scores(report_of(run("--ignore", flag)), truth, found, ignored)
 
 
+def test_an_ignored_value_may_be_a_class_after_the_map(run, tmp_path):
+    truth, found = masks(0, [0, 1, 2, 3]), masks(1, [0, 1, 2])
+    save_all(tmp_path / "truth", truth)
+    save_all(tmp_path / "found", found)
+    report = report_of(run("--ignore=0", "--truth-map=1=0,2=1,3=2"))
+    assert_scores(report, [values - 1 for values in truth], found, (255,))
+
+
 def test_black_and_white_masks_need_a_map(run, tmp_path):
     truth, found = masks(0, [0, 1]), masks(1, [0, 1])
     save_all(tmp_path / "truth", [one * 255 for one in truth])

@@ -216,7 +216,17 @@ for rounding in ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "si
     case("Interpolate-11", OPEN, [1.0, 1, 2, 4], coordinate_transformation_mode="asymmetric", **how)
 how = {"shape_calculation_mode": "sizes"}
 for mode in ("bilinear_pillow", "bicubic_pillow"):
-    case("Interpolate-11", X, [9, 3], [2, 3], mode=mode, cube_coeff=-0.5, **how)
+    for coefficient in (-0.5, -0.75):
+        case("Interpolate-11", X, [9, 3], [2, 3], mode=mode, cube_coeff=coefficient, **how)
+simple = {
+    "mode": "nearest",
+    "nearest_mode": "simple",
+    "coordinate_transformation_mode": "asymmetric",
+}
+for sizes in ([12, 14], [2, 3]):
+    case("Interpolate-11", OPEN, sizes, [2, 3], **simple, **how)
+scaled = {"mode": "linear_onnx", "shape_calculation_mode": "scales"}
+case("Interpolate-11", fed(1, 1, 41, 47), [64 / 41, 64 / 47], [2, 3], **scaled)
 case("Interpolate-11", X, [9, 9], [2, 3], mode="linear_onnx", pads_begin=[0, 0, 1, 2], **how)
 how |= {"coordinate_transformation_mode": "tf_half_pixel_for_nn", "nearest_mode": "floor"}
 case("Interpolate-11", X, [9, 9], [1, 2], mode="nearest", **how)

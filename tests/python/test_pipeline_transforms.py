@@ -247,7 +247,7 @@ def test_a_pipeline_from_a_recipe_can_be_added_to():
         (("contrast", np.nan), "finite"),
         (("normalize", 1, [0, 0], [1, 1], 2), "found 2"),
         (("normalize", 1, [0], [0], 1), "no deviation 0"),
-        (("callback", None, None), "NULL"),
+        (("transform", None, None), "NULL"),
     ],
 )
 def test_a_refused_step_leaves_the_pipeline_as_it_was(step, words):
@@ -264,7 +264,7 @@ def test_callbacks_that_go_wrong():
     for returned, status, words in (IO, IO, "a callback failed"), (0, ARGUMENT, "no tensor"):
         function = TRANSFORM(lambda *_, returned=returned: returned)
         with refused(status, words):
-            Pipeline(("callback", function, None))(PHOTO)
+            Pipeline(("transform", function, None))(PHOTO)
 
 
 def test_limits(monkeypatch):

@@ -162,6 +162,30 @@ def test_operators_that_move_data_become_copies(mover):
     }
 
 
+@pytest.mark.parametrize(
+    ("equation", "left", "right"),
+    [
+        ("bchw,bkc->bkhw", (2, 5, 7, 6), (2, 3, 5)),
+        ("abc,cde->abde", (2, 7, 5), (5, 3, 4)),
+        ("aecd,abcd->acbe", (2, 5, 3, 4), (2, 6, 3, 4)),
+        ("abcd,dce->eba", (2, 7, 3, 4), (4, 3, 5)),
+        ("i,j->ji", (3,), (4,)),
+        ("ij,ji->", (3, 4), (4, 3)),
+    ],
+)
+@pytest.mark.parametrize("has_weights", [False, True])
+def test_einsum_is_a_product_of_matrices(equation, left, right, has_weights):
+    ports = f"float{list(left)} x" + ("" if has_weights else f", float{list(right)} w")
+    text = f'({ports}) => (float[] y) {{ y = Einsum <equation = "{equation}"> (x, w) }}'
+    x, w = seeded(*left), seeded(*right, seed=1)
+    request = plan(text, [x], w=w) if has_weights else plan(text, [x, w])
+    assert "reference" not in [layer.kernel for layer in request.layers()]
+
+
+def test_an_empty_auto_pad_is_none():
+    plan('(float[2, 5, 7, 6] x) => (float[] y) { y = Conv <auto_pad = ""> (x, w) }', [X], w=W)
+
+
 def test_a_dense_block_copies_nothing():
     text = """(float[2, 5, 7, 6] x) => (float[] y) {
         a = Conv(x, w)

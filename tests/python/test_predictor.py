@@ -57,6 +57,7 @@ def logits_of(pixels):
         (1, {}, False),
         (3, {}, False),
         (1, {"reshape": (1, 3)}, True),
+        ("n", {"tail": "top = ReduceMax (z) y = Sub (z, top)"}, True),
         ("n", {"reshape": (1, -1)}, True),
         (1, {"tail": "y = Flatten <axis = 0> (z)"}, True),
     ],
@@ -78,6 +79,28 @@ def test_another_size_reshapes_a_copy_of_the_model():
     found = Predictor(model, size="20x11", **PLAIN).run(Picture(pixels))
     assert_answers(found, softmax(logits_of(pixels)))
     assert model.inputs()[0].dims == [1, 3, 5, 9]
+
+
+@pytest.mark.parametrize(
+    ("shape", "first", "expected"),
+    [
+        ("3, 5, 9", "p = Identity (x)", ["1/255", "0.485,0.456,0.406"]),
+        ("5, 9, 3", "p = Transpose <perm = [0, 3, 1, 2]> (x)", ["1", "127.5"]),
+        ("3, 5, 9", "p = Div (x, full)", ["1", "0"]),
+        ("3, 5, 9", "a = Sub (x, half) p = Div (a, half)", ["1/255", "0"]),
+        ("3, 5, 9", "a = Mul (x, half) p = Add (a, half)", ["1/255", "0.485,0.456,0.406"]),
+    ],
+)
+def test_a_classifiers_values_are_guessed_from_its_layout_and_first_steps(shape, first, expected):
+    text = f"""(float[1, {shape}] x) => (float[] y) {{
+        {first}
+        pooled = GlobalAveragePool (p)
+        mean = Flatten (pooled)
+        y = MatMul (mean, weights)
+    }}"""
+    numbers = {"weights": WEIGHTS, "full": np.float32(255), "half": np.float32(0.5)}
+    predictor = Predictor(Model(make_model(text, **numbers)))
+    assert [predictor.setting(key)[0] for key in ("scale", "mean")] == expected
 
 
 def test_guesses_are_said_in_one_note():
@@ -106,6 +129,12 @@ def test_softmax_is_applied_exactly_once(tail, setting):
     predictor, pixels = Predictor(network(1, tail=tail), **PLAIN), noise(9, 5)
     assert predictor.setting("scores") == setting
     assert_answers(predictor.run(Picture(pixels)), softmax(logits_of(pixels)))
+
+
+def test_a_long_ranking_keeps_ties_in_order():
+    scores = np.random.default_rng(0).integers(0, 40, 300).astype(np.float32)
+    found = Predictor(fixed_scores(scores), scale="1/255", max_results=200).run(white())
+    assert [index for index, *_ in found] == list(np.argsort(-scores, kind="stable")[:200])
 
 
 def test_ranking():

@@ -250,3 +250,21 @@ def test_names_stay_text_in_files(run, odd_files):
     run(["detect", "yolo.cfg", f"{name}.png", CAT, "--coco=out/a.json"])
     boxes = json.loads((odd_files / "out/a.json").read_text(encoding="utf-8"))
     assert {box["image_id"] for box in boxes} == {name}
+
+
+def test_a_replaced_output_keeps_its_link_and_its_permissions(run, small_files):
+    real, link = small_files / "out/real.png", small_files / "out/link.png"
+    real.write_text("old")
+    real.chmod(0o600)
+    link.symlink_to("real.png")
+    assert run("detect yolo.cfg noise.png -o out/link.png").returncode == 0
+    assert link.is_symlink()
+    assert real.read_bytes().startswith(b"\x89PNG")
+    assert real.stat().st_mode & 0o777 == 0o600
+
+
+def test_what_a_killed_process_of_the_same_number_left_is_kept(small_files):
+    script = 'echo old > "a.png.$$-0.part"; exec "$0" detect yolo.cfg noise.png -o a.png'
+    subprocess.run(["sh", "-c", script, BUILD / "fovea"], cwd=small_files, check=True)
+    assert [part.read_text() for part in small_files.glob("a.png.*.part")] == ["old\n"]
+    assert (small_files / "a.png").read_bytes().startswith(b"\x89PNG")

@@ -85,6 +85,20 @@ def test_a_missing_file(tmp_path):
     assert refusal(tmp_path / "model.onnx").status == NOT_FOUND
 
 
+def test_a_repository_without_its_prefix(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    assert "write hf:owner/name" in refusal("owner/name").message
+
+
+def test_a_folder_stands_for_its_one_model(tmp_path):
+    content = make_model("(float[2] x) => (float[] y) { y = Relu (x) }").SerializeToString()
+    (tmp_path / "a.ONNX").write_bytes(content)
+    (tmp_path / "labels.txt").write_text("cat")
+    assert Model(tmp_path).operators() == ["Relu"]
+    (tmp_path / "b.onnx").write_bytes(content)
+    assert "several models, such as a.ONNX and b.onnx" in refusal(tmp_path).message
+
+
 def test_the_content_counts_and_not_the_name(tmp_path):
     model = make_model("(float[2] x) => (float[] y) { y = Relu (x) }")
     (tmp_path / "model.pt").write_bytes(model.SerializeToString())

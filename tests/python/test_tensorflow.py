@@ -86,6 +86,17 @@ def test_flatten_and_concat_keep_the_sources_order():
     assert_agrees(found, [np.concatenate([flat, -flat], 1)])
 
 
+@pytest.mark.parametrize("channels", [1, 3])
+def test_open_channels_are_not_taken_for_groups(channels):
+    graph = [
+        placeholder("x", [-1] * 4),
+        constant("w", np.ones((1, 1, channels, 6), np.float32)),
+        node("y", "Conv2D", "x", "w", strides=[1] * 4, padding="SAME"),
+    ]
+    [found] = Engine(b"".join(graph)).run([np.ones((1, 2, 2, channels), np.float32)])
+    np.testing.assert_array_equal(found, np.full((1, 2, 2, 6), channels))
+
+
 def test_a_short_list_goes_on_with_its_last_element():
     listed = constant("c", X[0, 0], elements=field(5, 1.0) + field(5, 2.0))
     expected = X * np.float32([1, *[2] * 7]).reshape(4, 2)

@@ -195,6 +195,18 @@ def test_classify_with_a_signed_input(fovea, tmp_path, flags, logits):
     assert [answer["score"] for answer in line["classes"]] == pytest.approx(chances, abs=1e-4)
 
 
+def test_ultralytics_notes_that_are_only_appended(fovea, tmp_path):
+    graph = Graph()
+    graph.add("MEAN", [fed(seeded(1, 4, 4, 3)), [1, 2]], [np.float32], record("ReducerOptions"))
+    (tmp_path / "m.tflite").write_bytes(graph.pack())
+    notes = {"task": "classify", "stride": 1, "names": {0: "comb", 1: "leaf", 2: "sky"}}
+    with zipfile.ZipFile(tmp_path / "m.tflite", "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("metadata.json", json.dumps(notes, indent=2))
+    Image.new("RGB", (9, 7), (50, 150, 130)).save(tmp_path / "a.png")
+    (line,) = json_lines(fovea("classify", "m.tflite", "a.png", "--json", cwd=tmp_path))
+    assert [answer["label"] for answer in line["classes"]] == ["leaf", "sky", "comb"]
+
+
 def test_ultralytics_notes_in_place_of_labels(fovea, tmp_path):
     notes = {"task": "classify", "stride": 1, "names": {2: "sky", 0: "hen's comb", 1: "leaf"}}
     content = colour_classifier(fed(seeded(1, 4, 4, 3)), np.float32, str(notes))

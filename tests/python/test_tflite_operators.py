@@ -191,6 +191,14 @@ NETWORK = [
         for mode in ({}, {"alignCorners": True}, {"halfPixelCenters": True})
         for size in ([13, 10], [4, 1])
     ),
+    *(
+        case(
+            "RESIZE_NEAREST_NEIGHBOR",
+            [fed(seeded(1, 14, 12, 2)), size],
+            options("ResizeNearestNeighbor", halfPixelCenters=centred),
+        )
+        for size, centred in (([16, 32], False), ([23, 37], True))
+    ),
     case("DEPTH_TO_SPACE", [fed(seeded(2, 3, 5, 8))], options("DepthToSpace", blockSize=2)),
     case("SPACE_TO_DEPTH", [fed(seeded(2, 4, 6, 3))], options("SpaceToDepth", blockSize=2)),
     case("SPACE_TO_BATCH_ND", [X, [2, 3], [[1, 0], [2, 2]]]),

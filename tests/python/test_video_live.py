@@ -70,6 +70,14 @@ def test_reconnecting(clips, breaks_by):
     ]
 
 
+def test_a_broadcast_that_has_become_a_recording_is_not_played_again(clips):
+    recording = http(clips["mp4"], Content_Length=len(clips["mp4"]))
+    with serving(http(clips["ts"]), recording, recording) as address:
+        video = Video(f"http://{address}/a", reconnect_seconds=5)
+        assert len(list(video)) <= 50
+        assert video.state.frame_index == 49
+
+
 def test_a_stream_that_is_not_live_gives_every_frame_and_ends(clips):
     with serving(sending(clips["ts"])) as address:
         video = Video(f"tcp://{address}", live=LIVE_NEVER)

@@ -158,6 +158,21 @@ def test_constants_and_fixed_shapes_fold_and_transposes_cancel(round_trip):
     assert operators(round_trip(model, X).proto) == ["Relu", "Mul"]
 
 
+def test_a_size_that_a_slice_only_caps_stays_open(round_trip):
+    text = """(float[1, n, 4] x) => (float[1, m, 4] y, int64[3] size) {
+        y = Slice (x, start, end, axis)
+        size = Shape (y)
+    }"""
+    model = make_model(text, start=ints(0), end=ints(50), axis=ints(1))
+    assert dims(round_trip(model, seeded(1, 7, 4)).proto.graph.output[0]) == [1, "m", 4]
+
+
+def test_nothing_is_folded_by_a_stale_declaration(tmp_path):
+    text = "(float[n, 4] x) => (float[1, 4] y, int64[2] size) { y = Relu (x) size = Shape (y) }"
+    written = write(make_model(text), tmp_path / "written.onnx")
+    assert list(Engine(written.proto).run([seeded(3, 4)])[1]) == [3, 4]
+
+
 def test_small_weights_stay_small(round_trip):
     model = make_model(
         """(float[N, 64] x) => (float[] y) {

@@ -33,7 +33,7 @@ def write(source, path):
     )
     assert report.file_bytes == path.stat().st_size
     assert result.proto.opset_import[0].version == report.opset
-    lib.fv_write_report_free(handle)
+    lib.fv_model_write_report_free(handle)
     return result
 
 

@@ -93,7 +93,7 @@ typedef enum fv_check_fate {
 /* As fv_model_write, with a self-check that is made from `picture`. If that is NULL, the model's
  * own check is kept where it holds for the new file. */
 FV_API fv_status fv_model_write_checked(const fv_model *model, const char *path,
-                                        const fv_write_options *options, const char *picture,
-                                        fv_write_report **report, fv_check_fate *fate);
+                                        const fv_model_write_options *options, const char *picture,
+                                        fv_model_write_report **report, fv_check_fate *fate);
 
 #endif

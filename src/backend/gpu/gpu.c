@@ -20,9 +20,9 @@ typedef struct fv_gpu_card {
     fv_gpu_facts facts;
     fv_phrase name, description;
     fv_device_info info;
-    /* Under the lock. */
+    /* Written under the lock. */
     fv_gpu_context *context;
-    fv_gpu_function *functions[FV_GPU_PROGRAM_COUNT];
+    fv_gpu_function *_Atomic functions[FV_GPU_PROGRAM_COUNT];
 } card;
 
 /* Each driver is asked only when it is wanted, since that starts its threads and takes memory. */
@@ -187,15 +187,14 @@ static fv_status find_card(const char *name, card **best)
 static fv_status read_opt_ins(fv_gpu *gpu)
 {
     const char *words = strcmp(gpu->driver->name, "cuda") == 0 ? getenv("FOVEA_CUDA") : NULL;
-    for (size_t length; words && *(words += strspn(words, ", ")); words += length) {
-        length = strcspn(words, ", ");
-        if (length == strlen("libraries") && strncmp(words, "libraries", length) == 0)
+    for (fv_phrase word; fv_parse_word(&words, &word);) {
+        if (strcmp(word.text, "libraries") == 0)
             gpu->uses_libraries = true;
-        else if (length == strlen("graphs") && strncmp(words, "graphs", length) == 0)
+        else if (strcmp(word.text, "graphs") == 0)
             gpu->replays = true;
         else
-            return FV_FAIL(FV_ERROR_ARGUMENT, "FOVEA_CUDA takes libraries and graphs, not '%.*s'",
-                           (int)length, words);
+            return FV_FAIL(FV_ERROR_ARGUMENT, "FOVEA_CUDA takes libraries and graphs, not '%s'",
+                           word.text);
     }
     fv_status status = gpu->uses_libraries ? gpu->driver->libraries->load() : FV_OK;
     if (status)
@@ -221,7 +220,11 @@ fv_status fv_gpu_open(const char *name, fv_gpu *gpu)
 
 fv_status fv_gpu_function_of(const fv_gpu *gpu, fv_gpu_program program, fv_gpu_function **function)
 {
-    fv_gpu_function **kept = &gpu->card->functions[program];
+    /* A launch must not wait while another thread compiles something else. */
+    fv_gpu_function *_Atomic *kept = &gpu->card->functions[program];
+    *function = *kept;
+    if (*function)
+        return FV_OK;
     pthread_mutex_lock(&known.lock);
     *function = *kept;
     fv_status status = *function ? FV_OK : gpu->driver->compile(gpu->context, program, function);

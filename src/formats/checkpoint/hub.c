@@ -11,11 +11,11 @@
 #include "base/download.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "formats/checkpoint/architecture.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { COMMIT_LENGTH = 40, MAX_NAME_LENGTH = 200, DEFAULT_STALL_SECONDS = 30 };
 
@@ -136,8 +136,8 @@ static bool has_landed(const hub *self)
 static bool is_offline(void)
 {
     const char *value = environment("HF_HUB_OFFLINE");
-    return value && (strcmp(value, "1") == 0 || strcasecmp(value, "true") == 0 ||
-                     strcasecmp(value, "yes") == 0 || strcasecmp(value, "on") == 0);
+    return value && (strcmp(value, "1") == 0 || fv_is_word(value, "true") ||
+                     fv_is_word(value, "yes") || fv_is_word(value, "on"));
 }
 
 static fv_status read_token(hub *self)

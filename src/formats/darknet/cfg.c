@@ -1,14 +1,15 @@
 /* Splitting a cfg into sections. It looks like INI, but sections repeat and their order counts. */
 #include "formats/darknet/cfg.h"
 
+#include "base/text.h"
+
 #include <string.h>
-#include <strings.h>
 
 enum { MAX_BYTES = 1 << 20, MAX_LAYERS = 10000, MAX_KEYS = 256, HEAD_SIZE = 1 << 16 };
 
 static bool begins_with(const char *text, size_t size, const char *word)
 {
-    return size >= strlen(word) && strncasecmp(text, word, strlen(word)) == 0;
+    return size >= strlen(word) && fv_begin_alike(text, word, strlen(word));
 }
 
 bool fv_cfg_recognise(const uint8_t *data, size_t size)

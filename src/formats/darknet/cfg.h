@@ -22,7 +22,7 @@ typedef struct fv_cfg {
     size_t count;
 } fv_cfg;
 
-/* Whether a line near the start opens [net] or [network]. */
+/* Whether the first section is [net] or [network]. */
 bool fv_cfg_recognise(const uint8_t *data, size_t size);
 
 /* The result lives in `arena`. */

@@ -113,9 +113,8 @@ static head open_head(fv_darknet *net, const fv_darknet_map *map, int64_t leadin
 
 static void close_head(const head *self, const boxes *found, fv_darknet_map *map)
 {
-    fv_value *rows =
-        FV_EMIT(self->emit, "Concat", found->centre, found->size, found->objectness, found->scores);
-    fv_emit_int(self->emit, "axis", COLUMN_AXIS);
+    fv_value *rows = FV_EMIT_CONCAT(self->emit, COLUMN_AXIS, found->centre, found->size,
+                                    found->objectness, found->scores);
     map->value = fv_emit_reshape(self->emit, rows, FV_SHAPE(0, -1, 5 + self->classes));
     map->classes = self->classes;
 }

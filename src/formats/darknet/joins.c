@@ -19,13 +19,6 @@ static bool same_sides(const fv_darknet_map *a, const fv_darknet_map *b)
     return a->height == b->height && a->width == b->width;
 }
 
-static fv_value *concatenate(fv_emitter *emit, fv_value *const *parts, size_t count)
-{
-    fv_value *joined = fv_emit_node(emit, "Concat", parts, count, 1);
-    fv_emit_int(emit, "axis", 1);
-    return joined;
-}
-
 void fv_darknet_route(fv_darknet *net, fv_darknet_map *map)
 {
     fv_darknet_list sources = fv_darknet_sources(net, "layers");
@@ -55,7 +48,7 @@ void fv_darknet_route(fv_darknet *net, fv_darknet_map *map)
         map->power += source->power / (double)sources.count;
     }
     map->value = sources.count == 1 ? FV_EMIT(&net->emit, "Identity", parts[0])
-                                    : concatenate(&net->emit, parts, sources.count);
+                                    : fv_emit_concat(&net->emit, 1, parts, sources.count);
 }
 
 /* Every Nth pixel of a larger map, as when the published ResNets were trained. AlexeyAB's later
@@ -102,7 +95,7 @@ static void add_to(fv_emitter *emit, fv_darknet_map *map, fv_value *addend, int6
     }
     fv_value *sum = FV_EMIT(emit, "Add", fv_emit_slice(emit, map->value, 1, 0, channels), addend);
     fv_value *rest = fv_emit_slice(emit, map->value, 1, channels, map->channels);
-    map->value = concatenate(emit, (fv_value *[]){sum, rest}, 2);
+    map->value = fv_emit_concat(emit, 1, (fv_value *[]){sum, rest}, 2);
 }
 
 void fv_darknet_shortcut(fv_darknet *net, fv_darknet_map *map)

@@ -3,11 +3,11 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/text.h"
 #include "recipe/labels.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 static const char origin[] = "Darknet cfg";
 
@@ -25,7 +25,7 @@ static fv_status consider(void *user, const char *path, bool readable)
 {
     names_search *search = user;
     const char *name = fv_path_name(path), *ending = strrchr(name, '.');
-    if (!readable || !ending || strcasecmp(ending, ".names") != 0)
+    if (!readable || !ending || !fv_is_word(ending, ".names"))
         return FV_OK;
     bool is_namesake = strncmp(name, search->cfg_name, (size_t)(ending - name) + 1) == 0 &&
                        strrchr(search->cfg_name, '.') == search->cfg_name + (ending - name);

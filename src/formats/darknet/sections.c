@@ -1,4 +1,5 @@
 /* The sections that a cfg may have, and the keys of each. Lists here are words between spaces. */
+#include "base/text.h"
 #include "formats/darknet/network.h"
 #include "formats/lacking.h"
 
@@ -71,21 +72,10 @@ static const section_rule layer_rules[] = {
      "reorg"},
 };
 
-static bool is_listed(const char *list, const char *word)
-{
-    while (list && *list) {
-        size_t length = strcspn(list, " ");
-        if (strncmp(list, word, length) == 0 && !word[length])
-            return true;
-        list += length + (list[length] == ' ');
-    }
-    return false;
-}
-
 static const section_rule *find_layer_rule(const fv_cfg_section *section)
 {
     for (size_t i = 0; i < FV_COUNT_OF(layer_rules); i++)
-        if (is_listed(layer_rules[i].names, section->name))
+        if (fv_is_listed(layer_rules[i].names, section->name))
             return &layer_rules[i];
     return NULL;
 }
@@ -98,11 +88,11 @@ fv_darknet_builder *fv_darknet_builder_of(const fv_cfg_section *section)
 
 static bool is_implemented(const section_rule *rule, const fv_cfg_entry *entry)
 {
-    if (is_listed(rule->keys, entry->key))
+    if (fv_is_listed(rule->keys, entry->key))
         return strcmp(entry->key, "activation") != 0 || fv_darknet_has_activation(entry->value);
-    if (is_listed(rule->only_off, entry->key) || is_listed(only_off_in_layers, entry->key))
+    if (fv_is_listed(rule->only_off, entry->key) || fv_is_listed(only_off_in_layers, entry->key))
         return strcmp(entry->value, "0") == 0;
-    return is_listed(rule->passed, entry->key) || is_listed(passed_in_layers, entry->key);
+    return fv_is_listed(rule->passed, entry->key) || fv_is_listed(passed_in_layers, entry->key);
 }
 
 /* Lists each thing once, with the first line that has it. */
@@ -138,7 +128,7 @@ fv_status fv_darknet_check(const fv_cfg *cfg, fv_arena *arena)
                         section->line));
         for (size_t k = 0; rule && k < section->count; k++) {
             const fv_cfg_entry *entry = &section->entries[k];
-            if (is_listed(rule->keys, entry->key))
+            if (fv_is_listed(rule->keys, entry->key))
                 warn_if_repeated(section, entry);
             if (is_implemented(rule, entry))
                 continue;

@@ -1,11 +1,10 @@
-/* Taking each layer's numbers from a file, in place, or making them up. */
+/* Taking each layer's numbers from a file, in place. */
 #include "formats/darknet/weights.h"
 
 #include "base/file.h"
 #include "base/limits.h"
 #include "formats/sniff.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { SHORT_HEADER = 16, LONG_HEADER = 20, MAX_VERSION = 1000 };
@@ -160,35 +159,6 @@ static fv_status open_layer(fv_darknet_weights *weights, const fv_darknet_need *
     return path ? map_file(weights, path) : FV_ERROR_MEMORY;
 }
 
-/* Evenly spread. SplitMix64's mixing of a number's position, so that there is no state to keep. */
-static void fill_randomly(float *numbers, size_t count, uint64_t first, float centre, float reach)
-{
-    for (size_t i = 0; i < count; i++) {
-        uint64_t bits = (first + i + 1) * UINT64_C(0x9e3779b97f4a7c15);
-        bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
-        bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);
-        numbers[i] = centre + reach * ((float)(int32_t)(bits >> 40) * 0x1p-23F - 1);
-    }
-}
-
-/* The kernel gives its layer a mean square near 1, and the other parts leave it so. */
-static fv_value *make_up(const fv_darknet_weights *weights, fv_emitter *emit, fv_darknet_part part,
-                         fv_shape shape)
-{
-    const fv_darknet_need *need = &weights->latest;
-    size_t count = (size_t)fv_shape_count(&shape);
-    bool is_factor =
-        part == FV_PART_SCALE || part == FV_PART_VARIANCE || need->kind == FV_STORED_SHORTCUT;
-    double reach = 0.25, fan_in = (double)count / (double)need->count;
-    if (part == FV_PART_KERNEL && !is_factor)
-        reach = sqrt(3 / (fan_in * need->input_power));
-    fv_value *value = fv_emit_data(emit, FV_TYPE_F32, shape, NULL);
-    if (value)
-        fill_randomly(fv_tensor_data(value->constant), count, weights->offset, is_factor,
-                      (float)reach);
-    return value;
-}
-
 /* Of no elements if the layer lacks the part. */
 static fv_shape shape_of(const fv_darknet_need *need, fv_darknet_part part)
 {
@@ -230,7 +200,7 @@ fv_darknet_parameters fv_darknet_weights_take(fv_darknet_weights *weights, fv_em
             continue;
         found.parts[part] = weights->bytes ? fv_emit_weights(emit, weights->bytes, weights->offset,
                                                              FV_TYPE_F32, shape)
-                                           : make_up(weights, emit, part, shape);
+                                           : fv_darknet_make_up(weights, emit, part, shape);
         weights->offset += (size_t)fv_shape_count(&shape) * sizeof(float);
     }
     return found;

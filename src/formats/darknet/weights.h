@@ -60,6 +60,10 @@ fv_status fv_darknet_weights_use(fv_darknet_weights *weights, const fv_tensor *b
 fv_darknet_parameters fv_darknet_weights_take(fv_darknet_weights *weights, fv_emitter *emit,
                                               const fv_darknet_need *need);
 
+/* A random part of the latest layer. */
+fv_value *fv_darknet_make_up(const fv_darknet_weights *weights, fv_emitter *emit,
+                             fv_darknet_part part, fv_shape shape);
+
 /* Fails if any bytes are left over. */
 fv_status fv_darknet_weights_finish(const fv_darknet_weights *weights);
 

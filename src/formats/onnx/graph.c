@@ -154,18 +154,13 @@ static fv_status bring_in(fv_onnx_scope *scope, const fv_onnx_scope *outer, cons
     return fv_onnx_define(scope, name, value);
 }
 
-static void release_graph(void *graph)
-{
-    fv_graph_free(graph);
-}
-
 fv_status fv_onnx_read_body(const fv_onnx_scope *outer, fv_proto graph, const fv_onnx_names *used,
                             const fv_graph **body)
 {
     fv_onnx_scope scope = {outer->import, .opset = outer->opset, .arguments = outer->arguments,
                            .prefix = outer->prefix};
     FV_TRY(fv_graph_create(&scope.graph));
-    FV_TRY(fv_arena_defer(&scope.import->arena, release_graph, scope.graph));
+    FV_TRY(fv_arena_keep_graph(&scope.import->arena, scope.graph));
     *body = scope.graph;
 
     scope.import->depth++;

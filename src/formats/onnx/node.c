@@ -7,20 +7,12 @@
 /* Stands in for what Fovea lacks, so that the rest of the graph can still be read. */
 static const fv_operator placeholder = {.name = "unsupported"};
 
-static bool lists_attribute(const fv_operator *op, const char *name)
-{
-    for (const fv_attribute_rule *rule = op->attributes; rule && rule->name; rule++)
-        if (!strcmp(rule->name, name))
-            return true;
-    return false;
-}
-
 static fv_status set_attributes(const fv_onnx_node *node, fv_node *made)
 {
     fv_onnx_import *import = node->scope->import;
     for (size_t i = 0; i < node->attribute_count; i++) {
         const fv_attribute *attribute = &node->attributes[i];
-        if (lists_attribute(made->op, attribute->name)) {
+        if (fv_operator_attribute(made->op, attribute->name)) {
             FV_TRY(fv_node_set_attribute(made, attribute));
             continue;
         }

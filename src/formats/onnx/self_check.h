@@ -15,7 +15,8 @@ fv_status fv_onnx_read_self_check(fv_proto file, fv_model *model);
 typedef fv_status fv_onnx_checker(const void *user, const fv_model *written, char **text);
 
 /* As fv_model_write. `checker` may be NULL. */
-fv_status fv_onnx_write(const fv_model *model, const char *path, const fv_write_options *options,
-                        fv_onnx_checker *checker, const void *user, fv_write_report **report);
+fv_status fv_onnx_write(const fv_model *model, const char *path,
+                        const fv_model_write_options *options, fv_onnx_checker *checker,
+                        const void *user, fv_model_write_report **report);
 
 #endif

@@ -72,18 +72,6 @@ static fv_status upgrade_top_k(fv_onnx_node *node)
     return fv_onnx_move_to_input(node, "k", 1);
 }
 
-static fv_status upgrade_dft(fv_onnx_node *node)
-{
-    FV_TRY(fv_onnx_set(node, FV_ONNX_INT("axis", fv_onnx_int(node, "axis", 1))));
-    return fv_onnx_move_to_input(node, "axis", 2);
-}
-
-static fv_status upgrade_hamming_window(fv_onnx_node *node)
-{
-    FV_TRY(fv_onnx_set(node, FV_ONNX_FLOAT("alpha", 25.0F / 46)));
-    return fv_onnx_set(node, FV_ONNX_FLOAT("beta", 21.0F / 46));
-}
-
 static fv_status upgrade_roi_align(fv_onnx_node *node)
 {
     return fv_onnx_set(node, FV_ONNX_STRING("coordinate_transformation_mode", "output_half_pixel"));
@@ -303,12 +291,10 @@ static const struct upgrade {
     {"BatchNormalization", 14, 5, refuse_training},
     {"BatchNormalization", 9, 5, upgrade_spatial},
     {"Clip", 11, 1, upgrade_clip},
-    {"DFT", 20, 0, upgrade_dft},
     {"Dropout", 12, 1, move_ratio},
     {"DynamicSlice", ALWAYS, 0, NULL, "Slice"},
     {"GridSample", 20, 2, rename_modes},
     {"GroupNormalization", 21, 3, upgrade_group_normalization},
-    {"HammingWindow", 29, 1, upgrade_hamming_window},
     {"Hardmax", 13, 1, upgrade_softmax},
     {"ImageScaler", ALWAYS, 1, upgrade_image_scaler, "Add"},
     {"LogSoftmax", 13, 1, upgrade_softmax},
@@ -401,6 +387,9 @@ fv_status fv_onnx_check_opset(const fv_onnx_node *node)
 fv_status fv_onnx_upgrade(fv_onnx_node *node)
 {
     const char *name = node->operator_name;
+    /* Some exporters write it so, and ONNX Runtime takes it. */
+    if (!*fv_onnx_string(node, "auto_pad", "absent"))
+        FV_TRY(fv_onnx_set(node, FV_ONNX_STRING("auto_pad", "NOTSET")));
     for (const struct upgrade *row = upgrades; row < upgrades + FV_COUNT_OF(upgrades); row++) {
         if (node->scope->opset >= row->before_opset || strcmp(name, row->operator_name) != 0)
             continue;

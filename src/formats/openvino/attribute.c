@@ -1,8 +1,10 @@
 /* Reading a layer's attributes, which are all text, and the inputs that stand in for attributes. */
 #include "formats/openvino/layer.h"
 
+#include "base/text.h"
+
 #include <math.h>
-#include <strings.h>
+#include <string.h>
 
 fv_value *fv_ir_refuse(fv_ir_layer *layer, const char *what)
 {
@@ -29,7 +31,7 @@ static void reject(fv_ir_layer *layer, const char *name, const char *expected)
 static bool parse_number(const char **cursor, double *value)
 {
     bool negative = **cursor == '-';
-    if (strncasecmp(*cursor + negative, "inf", 3) != 0)
+    if (!fv_begin_alike(*cursor + negative, "inf", 3))
         return fv_parse_real(cursor, value);
     *cursor += negative + 3;
     *value = negative ? -INFINITY : INFINITY;
@@ -84,7 +86,7 @@ int fv_ir_choice(fv_ir_layer *layer, const char *name, const char *const *choice
 {
     const char *word = fv_xml_attribute(layer->data, name, choices[0]);
     for (int i = 0; choices[i]; i++)
-        if (!strcasecmp(word, choices[i]))
+        if (fv_is_word(word, choices[i]))
             return i;
     fv_phrase what = {""};
     fv_phrase_append(&what, "%s=%.60s", name, word);

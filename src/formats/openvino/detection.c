@@ -74,7 +74,7 @@ static fv_value *lay_priors(fv_ir_layer *layer, fv_value *corners, double offset
         four[i] = given.count ? (float)given.items[i % given.count] : 0.1F;
     fv_value *variances = fv_emit_data(out, FV_TYPE_F32, FV_SHAPE(4), four);
     variances = FV_EMIT(out, "Expand", variances, FV_EMIT(out, "Shape", boxes));
-    return fv_emit_reshape(out, FV_IR_CONCAT(out, 0, boxes, variances), FV_SHAPE(2, -1));
+    return fv_emit_reshape(out, FV_EMIT_CONCAT(out, 0, boxes, variances), FV_SHAPE(2, -1));
 }
 
 static fv_value *corners_of(fv_emitter *out, const priors *cell)
@@ -203,7 +203,7 @@ static fv_value *region_yolo(fv_ir_layer *layer)
                                 fv_emit_slice(out, x, 2, coords + 1, depth));
     if (has_softmax)
         fv_emit_int(out, "axis", 2);
-    x = FV_IR_CONCAT(out, 2, centre, size, object, classes);
+    x = FV_EMIT_CONCAT(out, 2, centre, size, object, classes);
 
     fv_value *shape = FV_EMIT(out, "Shape", layer->inputs[0]);
     if (has_softmax) {
@@ -211,7 +211,7 @@ static fv_value *region_yolo(fv_ir_layer *layer)
         int last = fv_ir_axis(layer, fv_ir_int(layer, "end_axis", 3));
         fv_value *outer = fv_emit_slice(out, shape, 0, 0, first);
         fv_value *inner = fv_emit_slice(out, shape, 0, last + 1, FV_MAX_RANK);
-        shape = FV_IR_CONCAT(out, 0, outer, fv_emit_vector(out, FV_SHAPE(-1)), inner);
+        shape = FV_EMIT_CONCAT(out, 0, outer, fv_emit_vector(out, FV_SHAPE(-1)), inner);
     }
     return FV_EMIT(out, "Reshape", x, shape);
 }
@@ -233,7 +233,7 @@ static fv_value *suppression(fv_ir_layer *layer)
         rows = FV_EMIT(out, "Gather", rows, scores ? out->node->outputs[1] : NULL);
     }
     fv_value *owners = fv_emit_cast(out, fv_emit_slice(out, rows, 1, 0, 2), FV_TYPE_F32);
-    layer->outputs[1] = FV_IR_CONCAT(out, 1, owners, fv_ir_unsqueeze(out, scores, FV_SHAPE(1)));
+    layer->outputs[1] = FV_EMIT_CONCAT(out, 1, owners, fv_ir_unsqueeze(out, scores, FV_SHAPE(1)));
     layer->outputs[2] = fv_ir_as_output(layer, 2, count, FV_TYPE_I64);
     return fv_ir_as_output(layer, 0, rows, FV_TYPE_I64);
 }

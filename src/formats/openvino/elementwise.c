@@ -8,9 +8,14 @@ static bool is_float(const fv_ir_layer *layer)
     return fv_type_is_float(layer->input_ports[0].type);
 }
 
-static fv_value *apply(fv_ir_layer *layer, const char *operator_name)
+static void check_broadcast(fv_ir_layer *layer)
 {
     (void)FV_IR_CHOICE(layer, "auto_broadcast", "numpy", "none", "explicit");
+}
+
+static fv_value *apply(fv_ir_layer *layer, const char *operator_name)
+{
+    check_broadcast(layer);
     return fv_emit_node(layer->emitter, operator_name, layer->inputs, layer->input_count, 1);
 }
 
@@ -66,8 +71,8 @@ static fv_value *divide(fv_ir_layer *layer)
 {
     if (is_float(layer) || !fv_ir_flag(layer, "m_pythondiv", true))
         return apply(layer, "Div");
-    fv_value *multiple = FV_EMIT(layer->emitter, "Sub", layer->inputs[0], apply(layer, "Mod"));
-    return FV_EMIT(layer->emitter, "Div", multiple, layer->inputs[1]);
+    check_broadcast(layer);
+    return fv_emit_floor_divide(layer->emitter, layer->inputs[0], layer->inputs[1], false);
 }
 
 static fv_value *truncated_remainder(fv_ir_layer *layer)
@@ -79,11 +84,9 @@ static fv_value *truncated_remainder(fv_ir_layer *layer)
 
 static fv_value *floored_remainder(fv_ir_layer *layer)
 {
-    fv_emitter *out = layer->emitter;
-    if (!is_float(layer))
-        return apply(layer, "Mod");
-    fv_value *quotient = FV_EMIT(out, "Floor", apply(layer, "Div"));
-    return FV_EMIT(out, "Sub", layer->inputs[0], FV_EMIT(out, "Mul", quotient, layer->inputs[1]));
+    check_broadcast(layer);
+    return fv_emit_floor_modulo(layer->emitter, layer->inputs[0], layer->inputs[1],
+                                is_float(layer));
 }
 
 static fv_value *is_infinite(fv_ir_layer *layer)

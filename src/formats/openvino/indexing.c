@@ -132,7 +132,7 @@ static fv_value *gather_nd(fv_ir_layer *layer)
         return x;
     fv_value *rest = fv_ir_dims(out, x, batch, FV_MAX_RANK);
     return FV_EMIT(out, "Reshape", x,
-                   FV_IR_CONCAT(out, 0, fv_emit_vector(out, FV_SHAPE(-1)), rest));
+                   FV_EMIT_CONCAT(out, 0, fv_emit_vector(out, FV_SHAPE(-1)), rest));
 }
 
 static fv_value *scatter(fv_ir_layer *layer)

@@ -6,12 +6,13 @@
 #define FV_FORMATS_OPENVINO_LAYER_H
 
 #include "base/checked.h"
+#include "base/xml.h"
 #include "formats/emit.h"
-#include "formats/openvino/xml.h"
 #include "tensor/element.h"
 
 /* What the file declares of a tensor. Translations rely on its type and rank, and on a weight's
- * dimensions. They take other sizes from the graph, so that the model can be reshaped. */
+ * dimensions. They take other sizes from the graph, so that the model can be reshaped. Only Squeeze
+ * goes by the declared ones, since its rank depends on them. */
 typedef struct fv_ir_port {
     fv_type type;   /* f32 in place of the narrower floats */
     fv_shape shape; /* FV_DIM_ANY where it is open */
@@ -101,10 +102,6 @@ fv_value *fv_ir_dim(fv_emitter *emitter, fv_value *input, int axis); /* a scalar
 fv_value *fv_ir_count_to(fv_emitter *emitter, fv_value *end);        /* of an i64 scalar */
 fv_value *fv_ir_pick(fv_emitter *emitter, fv_value *vector, fv_shape positions);
 fv_value *fv_ir_unsqueeze(fv_emitter *emitter, fv_value *input, fv_shape axes);
-fv_value *fv_ir_concat(fv_emitter *emitter, int64_t axis, fv_value *const *parts, size_t count);
-#define FV_IR_CONCAT(emitter, axis, ...)                                                           \
-    fv_ir_concat(emitter, axis, (fv_value *[]){__VA_ARGS__},                                       \
-                 sizeof((fv_value *[]){__VA_ARGS__}) / sizeof(fv_value *))
 
 /* Moves `count` neighbouring axes, which begin at `from`, so that they begin at `to`. */
 fv_value *fv_ir_move_axes(fv_emitter *emitter, fv_value *input, int rank, int from, int count,

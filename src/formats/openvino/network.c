@@ -1,7 +1,9 @@
 /* Reads the file's layers and their ports, and links them along its edges. */
 #include "formats/openvino/import.h"
 
-#include <strings.h>
+#include "base/text.h"
+
+#include <string.h>
 
 fv_type fv_ir_type(const char *name)
 {
@@ -10,8 +12,8 @@ fv_type fv_ir_type(const char *name)
         [FV_TYPE_BOOL] = "BOOL", [FV_TYPE_U1] = "BIN",   [FV_TYPE_I4] = NULL,
     };
     for (fv_type type = FV_TYPE_F32; type < FV_COUNT_OF(precisions); type++)
-        if (!strcasecmp(name, fv_type_name(type)) ||
-            (precisions[type] && !strcasecmp(name, precisions[type])))
+        if (fv_is_word(name, fv_type_name(type)) ||
+            (precisions[type] && fv_is_word(name, precisions[type])))
             return type;
     return FV_TYPE_UNKNOWN;
 }

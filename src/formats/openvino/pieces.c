@@ -57,13 +57,6 @@ fv_value *fv_ir_unsqueeze(fv_emitter *emitter, fv_value *input, fv_shape axes)
     return axes.rank ? FV_EMIT(emitter, "Unsqueeze", input, fv_emit_vector(emitter, axes)) : input;
 }
 
-fv_value *fv_ir_concat(fv_emitter *emitter, int64_t axis, fv_value *const *parts, size_t count)
-{
-    fv_value *whole = fv_emit_node(emitter, "Concat", parts, count, 1);
-    fv_emit_int(emitter, "axis", axis);
-    return whole;
-}
-
 fv_value *fv_ir_move_axes(fv_emitter *emitter, fv_value *input, int rank, int from, int count,
                           int to)
 {

@@ -1,23 +1,14 @@
 /* Layers that pad a tensor, or move its elements about in a fixed pattern. */
 #include "formats/openvino/layer.h"
 
-/* ONNX has no mode that repeats the edge in the mirror, so each axis is joined to its own ends. */
 static fv_value *pad_symmetrically(fv_ir_layer *layer)
 {
-    fv_emitter *out = layer->emitter;
     fv_shape before = fv_ir_constant_ints(layer, 1), after = fv_ir_constant_ints(layer, 2);
     fv_value *x = layer->inputs[0];
     for (int axis = 0; axis < before.rank; axis++) {
         if (before.dims[axis] < 0 || after.dims[axis] < 0)
             return fv_ir_refuse(layer, "negative symmetric padding");
-        if (before.dims[axis] == 0 && after.dims[axis] == 0)
-            continue;
-        fv_value *back = fv_emit_vector(out, FV_SHAPE(-1));
-        fv_value *mirror = FV_EMIT(out, "Slice", x, back, fv_emit_vector(out, FV_SHAPE(INT64_MIN)),
-                                   fv_emit_vector(out, FV_SHAPE(axis)), back);
-        int64_t start = before.dims[axis] ? -before.dims[axis] : INT64_MAX;
-        fv_value *head = fv_emit_slice(out, mirror, axis, start, INT64_MAX);
-        x = FV_IR_CONCAT(out, axis, head, x, fv_emit_slice(out, mirror, axis, 0, after.dims[axis]));
+        x = fv_emit_symmetric_pad(layer->emitter, x, axis, before.dims[axis], after.dims[axis]);
     }
     return x;
 }
@@ -30,7 +21,7 @@ static fv_value *pad(fv_ir_layer *layer)
     if (!strcmp(mode, "symmetric"))
         return pad_symmetrically(layer);
     fv_value *before = fv_ir_list(layer, 1);
-    fv_value *pads = FV_IR_CONCAT(out, 0, before, fv_ir_list(layer, 2));
+    fv_value *pads = FV_EMIT_CONCAT(out, 0, before, fv_ir_list(layer, 2));
     fv_value *result =
         FV_EMIT(out, "Pad", layer->inputs[0], pads, mode == modes[0] ? layer->inputs[3] : NULL);
     fv_emit_string(out, "mode", mode);
@@ -44,7 +35,8 @@ static fv_value *shuffle(fv_ir_layer *layer, fv_value *x, int axis, fv_shape mat
     fv_value *shape = FV_EMIT(out, "Shape", x);
     fv_value *outer = fv_emit_slice(out, shape, 0, 0, axis);
     fv_value *inner = fv_emit_slice(out, shape, 0, axis + 1, FV_MAX_RANK);
-    x = FV_EMIT(out, "Reshape", x, FV_IR_CONCAT(out, 0, outer, fv_emit_vector(out, matrix), inner));
+    x = FV_EMIT(out, "Reshape", x,
+                FV_EMIT_CONCAT(out, 0, outer, fv_emit_vector(out, matrix), inner));
     x = fv_ir_move_axes(out, x, fv_ir_rank(layer, 0) + 1, axis, 1, axis + 1);
     return FV_EMIT(out, "Reshape", x, shape);
 }
@@ -78,18 +70,18 @@ static fv_value *space_to_batch(fv_ir_layer *layer)
     fv_shape blocks = fv_ir_constant_ints(layer, 1);
     fv_value *before = fv_ir_list(layer, 2);
     fv_value *x =
-        FV_EMIT(out, "Pad", layer->inputs[0], FV_IR_CONCAT(out, 0, before, fv_ir_list(layer, 3)));
+        FV_EMIT(out, "Pad", layer->inputs[0], FV_EMIT_CONCAT(out, 0, before, fv_ir_list(layer, 3)));
     for (int axis = blocks.rank - 1; axis > 0; axis--) {
         if (blocks.dims[axis] == 1)
             continue;
         fv_value *outer = fv_ir_dims(out, x, 0, axis),
                  *inner = fv_ir_dims(out, x, axis + 1, FV_MAX_RANK);
         fv_value *parts = fv_emit_vector(out, FV_SHAPE(-1, blocks.dims[axis]));
-        x = FV_EMIT(out, "Reshape", x, FV_IR_CONCAT(out, 0, outer, parts, inner));
+        x = FV_EMIT(out, "Reshape", x, FV_EMIT_CONCAT(out, 0, outer, parts, inner));
         x = fv_ir_move_axes(out, x, blocks.rank + 1, axis + 1, 1, 0);
         fv_value *rest = fv_ir_dims(out, x, 2, FV_MAX_RANK);
         x = FV_EMIT(out, "Reshape", x,
-                    FV_IR_CONCAT(out, 0, fv_emit_vector(out, FV_SHAPE(-1)), rest));
+                    FV_EMIT_CONCAT(out, 0, fv_emit_vector(out, FV_SHAPE(-1)), rest));
     }
     return x;
 }
@@ -104,15 +96,15 @@ static fv_value *batch_to_space(fv_ir_layer *layer)
             continue;
         fv_value *parts = fv_emit_vector(out, FV_SHAPE(blocks.dims[axis], -1));
         x = FV_EMIT(out, "Reshape", x,
-                    FV_IR_CONCAT(out, 0, parts, fv_ir_dims(out, x, 1, FV_MAX_RANK)));
+                    FV_EMIT_CONCAT(out, 0, parts, fv_ir_dims(out, x, 1, FV_MAX_RANK)));
         x = fv_ir_move_axes(out, x, blocks.rank + 1, 0, 1, axis + 1);
         fv_value *outer = fv_ir_dims(out, x, 0, axis),
                  *inner = fv_ir_dims(out, x, axis + 2, FV_MAX_RANK);
         x = FV_EMIT(out, "Reshape", x,
-                    FV_IR_CONCAT(out, 0, outer, fv_emit_vector(out, FV_SHAPE(-1)), inner));
+                    FV_EMIT_CONCAT(out, 0, outer, fv_emit_vector(out, FV_SHAPE(-1)), inner));
     }
     fv_value *before = fv_ir_list(layer, 2);
-    fv_value *crops = FV_IR_CONCAT(out, 0, before, fv_ir_list(layer, 3));
+    fv_value *crops = FV_EMIT_CONCAT(out, 0, before, fv_ir_list(layer, 3));
     return FV_EMIT(out, "Pad", x, FV_EMIT(out, "Neg", crops));
 }
 
@@ -124,7 +116,7 @@ static fv_value *reorg_yolo(fv_ir_layer *layer)
     if (stride < 1)
         return fv_ir_malformed(layer, "a positive stride");
     fv_value *shape = FV_EMIT(out, "Shape", layer->inputs[0]);
-    fv_value *seen = FV_IR_CONCAT(out, 0, shape, fv_emit_vector(out, FV_SHAPE(-1, stride)));
+    fv_value *seen = FV_EMIT_CONCAT(out, 0, shape, fv_emit_vector(out, FV_SHAPE(-1, stride)));
     fv_value *x = FV_EMIT(out, "Reshape", layer->inputs[0],
                           fv_ir_pick(out, seen, FV_SHAPE(0, 4, 2, 5, 3, 5)));
     x = fv_emit_transpose(out, x, FV_SHAPE(0, 3, 5, 1, 2, 4));
@@ -146,7 +138,7 @@ static fv_value *roll(fv_ir_layer *layer)
         fv_value *along = fv_emit_vector(out, FV_SHAPE(axis));
         fv_value *tail = FV_EMIT(out, "Slice", x, cut, length, along);
         fv_value *head = FV_EMIT(out, "Slice", x, fv_emit_vector(out, FV_SHAPE(0)), cut, along);
-        x = FV_IR_CONCAT(out, axis, tail, head);
+        x = FV_EMIT_CONCAT(out, axis, tail, head);
     }
     return x;
 }

@@ -1,8 +1,10 @@
 /* What an IR file says of its own preprocessing and labels. */
 #include "recipe/recipe.h"
+
+#include "base/text.h"
 #include "formats/openvino/import.h"
 
-#include <strings.h>
+#include <string.h>
 
 static const char info_origin[] = "the model's rt_info";
 static const char options_origin[] = "the model's conversion options";
@@ -16,7 +18,7 @@ static const char *value_of(const fv_xml *section, const char *name)
 static bool is_set(const fv_xml *section, const char *name)
 {
     const char *text = value_of(section, name);
-    return !strcasecmp(text, "true") || !strcasecmp(text, "yes") || !strcmp(text, "1");
+    return fv_is_word(text, "true") || fv_is_word(text, "yes") || !strcmp(text, "1");
 }
 
 static bool has_numbers(const fv_xml *section, const char *name)

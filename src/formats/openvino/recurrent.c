@@ -12,7 +12,7 @@ static fv_value *take_blocks(fv_emitter *out, fv_value *x, int64_t size, fv_shap
     fv_value *blocks[FV_MAX_RANK];
     for (int i = 0; i < order.rank; i++)
         blocks[i] = fv_emit_slice(out, x, 1, order.dims[i] * size, (order.dims[i] + 1) * size);
-    return fv_ir_concat(out, 1, blocks, (size_t)order.rank);
+    return fv_emit_concat(out, 1, blocks, (size_t)order.rank);
 }
 
 /* Fills in ONNX's W, R and B from OpenVINO's, which has one bias where ONNX adds two. */
@@ -23,7 +23,7 @@ static void convert_weights(fv_ir_layer *layer, bool is_lstm, fv_value **weights
     for (int i = 0; is_lstm && i < 3; i++) /* from forget, input, cell, output */
         weights[i] = take_blocks(out, weights[i], size, FV_SHAPE(1, 3, 0, 2));
     fv_value *zeros = FV_EMIT(out, "Sub", weights[2], weights[2]);
-    weights[2] = FV_IR_CONCAT(out, 1, weights[2], zeros);
+    weights[2] = FV_EMIT_CONCAT(out, 1, weights[2], zeros);
     if (!is_lstm && fv_ir_flag(layer, "linear_before_reset", false))
         weights[2] = take_blocks(out, weights[2], size, FV_SHAPE(0, 1, 2, 4, 4, 3));
 }

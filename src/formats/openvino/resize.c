@@ -1,6 +1,8 @@
 /* Layers that sample a picture: Interpolate in its three versions, GridSample and ROIAlign. */
 #include "formats/openvino/layer.h"
 
+#include <math.h>
+
 enum { NEAREST, LINEAR, LINEAR_ONNX, CUBIC, BILINEAR_PILLOW, BICUBIC_PILLOW };
 enum { HALF_PIXEL, PYTORCH_HALF_PIXEL, ASYMMETRIC, ALIGN_CORNERS, TF_HALF_PIXEL };
 enum { PREFER_FLOOR, PREFER_CEIL, FLOOR, CEIL, SIMPLE };
@@ -53,34 +55,10 @@ static resizing read_resizing(fv_ir_layer *layer)
     return how;
 }
 
-/* "simple" rounds up on an axis that shrinks, and down on one that grows. */
-static int resolve_simple_rounding(fv_ir_layer *layer, const resizing *how)
-{
-    const fv_tensor *scales = how->by_scales ? layer->inputs[how->target]->constant : NULL;
-    bool shrinks = false, grows = false;
-    for (int i = 0; i < how->axes.rank; i++) {
-        int axis = fv_ir_axis(layer, how->axes.dims[i]);
-        double from = (double)layer->input_ports[0].shape.dims[axis];
-        double to = (double)layer->output_ports[0].shape.dims[axis];
-        if (scales && (size_t)i < fv_tensor_count(scales)) {
-            from = 1;
-            to = fv_load_real(fv_tensor_view(scales), i);
-        }
-        bool open = from < 0 || to < 0;
-        shrinks |= open || to < from;
-        grows |= open || to > from;
-    }
-    if (shrinks && grows)
-        fv_ir_refuse(layer, "nearest_mode=simple where it may both shrink and grow");
-    return shrinks ? CEIL : FLOOR;
-}
-
 static void set_sampling(fv_ir_layer *layer, resizing how)
 {
     static const char *const modes[] = {"nearest", "linear", "linear", "cubic", "linear", "cubic"};
     fv_emitter *out = layer->emitter;
-    if (how.mode == NEAREST && how.rounding == SIMPLE)
-        how.rounding = resolve_simple_rounding(layer, &how);
     /* TensorFlow's coordinate is half a pixel further on. */
     if (how.transformation == TF_HALF_PIXEL && (how.mode != NEAREST || how.rounding != FLOOR))
         fv_ir_refuse(layer, "tf_half_pixel_for_nn other than for nearest and floor");
@@ -92,8 +70,11 @@ static void set_sampling(fv_ir_layer *layer, resizing how)
     fv_emit_string(out, "coordinate_transformation_mode", transformations[how.transformation]);
     if (how.mode == NEAREST)
         fv_emit_string(out, "nearest_mode", roundings[how.rounding]);
-    if (how.mode == CUBIC || how.mode == BICUBIC_PILLOW)
+    if (how.mode == CUBIC)
         fv_emit_float(out, "cubic_coeff_a", (float)fv_ir_real(layer, "cube_coeff", -0.75));
+    /* OpenVINO's CPU device takes Pillow's coefficient, whatever the file says. */
+    if (how.mode == BICUBIC_PILLOW)
+        fv_emit_float(out, "cubic_coeff_a", -0.5F);
     /* OpenVINO's specification asks for it, and its CPU device leaves it out. */
     if (how.mode == LINEAR && fv_ir_flag(layer, "antialias", false))
         fv_ir_refuse(layer, "antialias in the mode linear");
@@ -111,8 +92,39 @@ static fv_value *padded_input(fv_ir_layer *layer)
     before.rank = after.rank = none.rank;
     if (fv_shape_equal(&before, &none) && fv_shape_equal(&after, &none))
         return layer->inputs[0];
-    fv_value *pads = FV_IR_CONCAT(out, 0, fv_emit_vector(out, before), fv_emit_vector(out, after));
+    fv_value *pads =
+        FV_EMIT_CONCAT(out, 0, fv_emit_vector(out, before), fv_emit_vector(out, after));
     return FV_EMIT(out, "Pad", layer->inputs[0], pads);
+}
+
+static fv_value *resize_to(fv_ir_layer *layer, resizing how, fv_value *x, fv_value *target)
+{
+    fv_emitter *out = layer->emitter;
+    x = how.by_scales ? FV_EMIT(out, "Resize", x, NULL, target)
+                      : FV_EMIT(out, "Resize", x, NULL, NULL, target);
+    set_sampling(layer, how);
+    return x;
+}
+
+static bool has_whole_scales(const fv_value *scales)
+{
+    bool whole = scales->constant && fv_type_is_float(scales->type);
+    for (int64_t i = 0; whole && i < fv_shape_count(&scales->shape); i++) {
+        double scale = fv_load_real(fv_tensor_view(scales->constant), i);
+        whole = scale >= 1 && scale == floor(scale);
+    }
+    return whole;
+}
+
+/* OpenVINO finds sizes from scales that are a millionth larger, so that 64/41 makes 64 of 41. Only
+ * a scale whose size that changes is raised, since it moves the samples too. */
+static fv_value *raise_short_scales(fv_emitter *out, fv_value *x, fv_value *scales)
+{
+    fv_value *sizes = fv_emit_cast(out, FV_EMIT(out, "Shape", x), FV_TYPE_F32);
+    fv_value *raised = FV_EMIT(out, "Add", scales, fv_emit_scalar(out, FV_TYPE_F32, 1e-6));
+    fv_value *wanted = FV_EMIT(out, "Floor", FV_EMIT(out, "Mul", sizes, raised));
+    fv_value *is_short = FV_EMIT(out, "Less", FV_EMIT(out, "Mul", sizes, scales), wanted);
+    return FV_EMIT(out, "Where", is_short, raised, scales);
 }
 
 /* Every axis gets a size or a scale, which any opset of ONNX can hold. */
@@ -130,11 +142,21 @@ static fv_value *interpolate(fv_ir_layer *layer)
         how.by_scales ? fv_emit_cast(out, fv_emit_vector(out, fv_ir_repeat(1, rank)), FV_TYPE_F32)
                       : FV_EMIT(out, "Shape", x);
     fv_value *given = how.by_scales ? layer->inputs[how.target] : fv_ir_list(layer, how.target);
-    fv_value *all = fv_ir_pick(out, FV_IR_CONCAT(out, 0, kept, given), sources);
-    x = how.by_scales ? FV_EMIT(out, "Resize", x, NULL, all)
-                      : FV_EMIT(out, "Resize", x, NULL, NULL, all);
-    set_sampling(layer, how);
-    return x;
+    fv_value *all = fv_ir_pick(out, FV_EMIT_CONCAT(out, 0, kept, given), sources);
+    bool only_grows = how.by_scales && given && has_whole_scales(given);
+    if (how.by_scales && !only_grows)
+        all = raise_short_scales(out, x, all);
+    if (how.mode != NEAREST || how.rounding != SIMPLE)
+        return resize_to(layer, how, x, all);
+
+    /* "simple" rounds up on an axis that shrinks, and down on one that grows. */
+    if (!only_grows) {
+        how.rounding = CEIL;
+        x = resize_to(layer, how, x, FV_EMIT(out, "Min", all, kept));
+        all = how.by_scales ? FV_EMIT(out, "Max", all, kept) : all;
+    }
+    how.rounding = FLOOR;
+    return resize_to(layer, how, x, all);
 }
 
 static fv_value *grid_sample(fv_ir_layer *layer)

@@ -62,21 +62,17 @@ static fv_value *transpose(fv_ir_layer *layer)
 
 static fv_value *concat(fv_ir_layer *layer)
 {
-    return fv_ir_concat(layer->emitter, fv_ir_int(layer, "axis", 0), layer->inputs,
-                        layer->input_count);
+    return fv_emit_concat(layer->emitter, fv_ir_int(layer, "axis", 0), layer->inputs,
+                          layer->input_count);
 }
 
 /* A length of -1 takes what the others leave. */
 static fv_value *split_lengths(fv_ir_layer *layer, int axis)
 {
-    fv_emitter *out = layer->emitter;
     fv_value *lengths = fv_ir_list(layer, 2);
-    if (!may_hold(layer, 2, -1))
-        return lengths;
-    fv_value *zero = fv_emit_scalar(out, FV_TYPE_I64, 0);
-    fv_value *taken = FV_EMIT(out, "ReduceSum", FV_EMIT(out, "Max", lengths, zero));
-    fv_value *rest = FV_EMIT(out, "Sub", fv_ir_dim(out, layer->inputs[0], axis), taken);
-    return FV_EMIT(out, "Where", FV_EMIT(out, "Less", lengths, zero), rest, lengths);
+    return may_hold(layer, 2, -1)
+               ? fv_emit_split_lengths(layer->emitter, layer->inputs[0], axis, lengths)
+               : lengths;
 }
 
 static fv_value *split(fv_ir_layer *layer)
@@ -121,7 +117,7 @@ static fv_value *tile(fv_ir_layer *layer)
     fv_value *x = fv_ir_unsqueeze(out, layer->inputs[0], fv_ir_sequence(0, extra));
     fv_value *repeats = fv_ir_list(layer, 1);
     if (extra < 0)
-        repeats = FV_IR_CONCAT(out, 0, fv_emit_vector(out, fv_ir_repeat(1, -extra)), repeats);
+        repeats = FV_EMIT_CONCAT(out, 0, fv_emit_vector(out, fv_ir_repeat(1, -extra)), repeats);
     return FV_EMIT(out, "Tile", x, repeats);
 }
 

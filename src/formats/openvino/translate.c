@@ -1,8 +1,10 @@
 /* Translates one layer: finds its rule, applies it, and folds the small constants that it made. */
 #include "formats/openvino/import.h"
+
+#include "base/text.h"
 #include "graph/evaluate.h"
 
-#include <strings.h>
+#include <string.h>
 
 enum {
     NEWEST_OPSET = 17,
@@ -24,7 +26,7 @@ static const fv_ir_rule *find_rule(const char *type)
 {
     for (size_t i = 0; i < FV_COUNT_OF(families); i++)
         for (const fv_ir_rule *rule = families[i]; rule->type; rule++)
-            if (!strcasecmp(rule->type, type))
+            if (fv_is_word(rule->type, type))
                 return rule;
     if (!strcmp(type, if_rule.type))
         return &if_rule;

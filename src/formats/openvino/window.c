@@ -53,7 +53,7 @@ static fv_value *pad_space(fv_emitter *out, fv_value *input, fv_value *before, f
                            fv_value *filler)
 {
     fv_value *none = fv_emit_vector(out, FV_SHAPE(0, 0));
-    return FV_EMIT(out, "Pad", input, FV_IR_CONCAT(out, 0, none, before, none, after), filler);
+    return FV_EMIT(out, "Pad", input, FV_EMIT_CONCAT(out, 0, none, before, none, after), filler);
 }
 
 /* The weights of a layer with groups have an axis for those, which ONNX joins with the next. */

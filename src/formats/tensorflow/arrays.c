@@ -17,13 +17,6 @@ int64_t fv_tf_axis(fv_tf_call *call, size_t input)
     return list.dims[0];
 }
 
-static fv_value *join(fv_emitter *emitter, fv_value *const *parts, size_t count, int64_t axis)
-{
-    fv_value *output = fv_emit_node(emitter, "Concat", parts, count, 1);
-    fv_emit_int(emitter, "axis", axis);
-    return output;
-}
-
 static fv_value *rank_of(fv_emitter *emitter, fv_value *input)
 {
     return FV_EMIT(emitter, "Shape", FV_EMIT(emitter, "Shape", input));
@@ -35,7 +28,7 @@ fv_value *fv_tf_lead_axes(fv_emitter *emitter, fv_value *input, fv_value *other,
     fv_value *taken = FV_EMIT(emitter, "Add", rank_of(emitter, input), last);
     fv_value *missing = FV_EMIT(emitter, "Sub", rank_of(emitter, other), taken);
     fv_value *ones = FV_EMIT(emitter, "Expand", fv_emit_scalar(emitter, FV_TYPE_I64, 1), missing);
-    fv_value *dims = join(emitter, (fv_value *[]){FV_EMIT(emitter, "Shape", input), ones}, 2, 0);
+    fv_value *dims = FV_EMIT_CONCAT(emitter, 0, FV_EMIT(emitter, "Shape", input), ones);
     return FV_EMIT(emitter, "Reshape", input, dims);
 }
 
@@ -96,13 +89,14 @@ static fv_value *reverse(fv_tf_call *call)
 
 static fv_value *concat_axis_first(fv_tf_call *call)
 {
-    return join(call->emitter, call->inputs + 1, call->input_count - 1, fv_tf_axis(call, 0));
+    return fv_emit_concat(call->emitter, fv_tf_axis(call, 0), call->inputs + 1,
+                          call->input_count - 1);
 }
 
 static fv_value *concat_axis_last(fv_tf_call *call)
 {
     size_t count = call->input_count - 1;
-    return join(call->emitter, call->inputs, count, fv_tf_axis(call, count));
+    return fv_emit_concat(call->emitter, fv_tf_axis(call, count), call->inputs, count);
 }
 
 static size_t read_output_count(fv_tf_call *call, const char *attribute)
@@ -129,11 +123,8 @@ static fv_value *split_by_sizes(fv_tf_call *call)
     fv_emitter *emitter = call->emitter;
     size_t count = read_output_count(call, "num_split");
     int64_t axis = fv_tf_axis(call, 2);
-    fv_value *sizes = fv_tf_index_vector(call, 1), *zero = fv_emit_vector(emitter, FV_SHAPE(0));
-    fv_value *length = fv_nhwc_unpack(emitter, FV_EMIT(emitter, "Shape", call->inputs[0]), 0, axis);
-    fv_value *given = FV_EMIT(emitter, "ReduceSum", FV_EMIT(emitter, "Max", sizes, zero));
-    fv_value *left = FV_EMIT(emitter, "Sub", length, given);
-    sizes = FV_EMIT(emitter, "Where", FV_EMIT(emitter, "Less", sizes, zero), left, sizes);
+    fv_value *sizes =
+        fv_emit_split_lengths(emitter, call->inputs[0], axis, fv_tf_index_vector(call, 1));
     fv_emit_node(emitter, "Split", (fv_value *[]){call->inputs[0], sizes}, 2, count);
     fv_emit_int(emitter, "axis", axis);
     return fv_tf_adopt_outputs(call);

@@ -5,7 +5,7 @@
 #include "graph/evaluate.h"
 
 /* For the dimensions that an input leaves open. */
-enum { TRIAL_BATCH = 1, TRIAL_SIDE = 224 };
+enum { TRIAL_BATCH = 1, TRIAL_SIDE = 224, TRIAL_CHANNELS = 3 };
 
 static fv_status count_groups(fv_node *conv, fv_node *trial)
 {
@@ -19,15 +19,21 @@ static fv_status count_groups(fv_node *conv, fv_node *trial)
 
 static fv_status follow_channels(fv_graph *graph, fv_graph *copy)
 {
+    bool are_made_up = false; /* the channels of a picture */
     for (size_t i = 0; i < copy->input_count; i++) {
         fv_shape *shape = &copy->inputs[i]->shape;
+        if (shape->rank == 4 && shape->dims[3] < 0 && shape->dims[1] < 0) {
+            shape->dims[3] = TRIAL_CHANNELS;
+            are_made_up = true;
+        }
         for (int axis = 0; axis < shape->rank; axis++)
             if (shape->dims[axis] < 0)
                 shape->dims[axis] = axis ? TRIAL_SIDE : TRIAL_BATCH;
     }
     fv_node *node = graph->first;
     for (fv_node *trial = copy->first; trial; trial = trial->next, node = node->next) {
-        if (fv_node_is(node, "Conv"))
+        if (fv_node_is(node, "Conv") &&
+            !(are_made_up && trial->inputs[0]->shape.dims[1] == TRIAL_CHANNELS))
             FV_TRY(count_groups(node, trial));
         if (fv_tf_settle(trial) == FV_ERROR_MEMORY)
             return FV_ERROR_MEMORY;

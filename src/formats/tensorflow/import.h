@@ -89,8 +89,12 @@ typedef struct fv_tf_operator {
 } fv_tf_operator;
 
 /* Each ends with a zeroed entry. */
+/* The translation of an operator that only hands on its input. */
+fv_value *fv_tf_first_input(fv_tf_call *call);
+
 extern const fv_tf_operator fv_tf_array_operators[], fv_tf_control_operators[],
-    fv_tf_layer_operators[], fv_tf_math_operators[], fv_tf_source_operators[];
+    fv_tf_list_operators[], fv_tf_layer_operators[], fv_tf_math_operators[],
+    fv_tf_source_operators[];
 
 void fv_tf_translate(fv_tf_import *import, const fv_tf_scope *scope, const char *prefix);
 

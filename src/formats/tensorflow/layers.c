@@ -149,17 +149,12 @@ static fv_value *global_batch_norm(fv_tf_call *call)
     return normalise(call, call->inputs[0], parameters, fv_tf_float(call, "variance_epsilon", 0));
 }
 
-/* Our alpha scales the mean of the squares, and TensorFlow's their sum. */
 static fv_value *local_response_norm(fv_tf_call *call)
 {
-    fv_emitter *emitter = call->emitter;
-    int64_t size = 2 * fv_clamp(fv_tf_int(call, "depth_radius", 5), -1, INT32_MAX) + 1;
-    fv_value *output = FV_EMIT(emitter, "LRN", fv_nhwc_to_nchw(emitter, call->inputs[0]));
-    fv_emit_int(emitter, "size", size);
-    fv_emit_float(emitter, "alpha", fv_tf_float(call, "alpha", 1) * (float)size);
-    fv_emit_float(emitter, "beta", fv_tf_float(call, "beta", 0.5f));
-    fv_emit_float(emitter, "bias", fv_tf_float(call, "bias", 1));
-    return fv_nhwc_from_nchw(emitter, output);
+    return fv_nhwc_normalize_response(call->emitter, call->inputs[0],
+                                      fv_tf_int(call, "depth_radius", 5),
+                                      fv_tf_float(call, "bias", 1), fv_tf_float(call, "alpha", 1),
+                                      fv_tf_float(call, "beta", 0.5f));
 }
 
 static fv_value *resize(fv_tf_call *call, fv_value *input)

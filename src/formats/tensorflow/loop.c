@@ -24,7 +24,7 @@ typedef struct map {
 /* These treat each element alike, if their other operands are scalars. */
 static const char *const elementwise[] = {
     "Abs", "Add", "Cast", "Clip", "Div",   "Exp",     "Floor", "Log", "Max",  "Min",
-    "Mul", "Neg", "Pow",  "Relu", "Round", "Sigmoid", "Sqrt",  "Sub", "Tanh",
+    "Mul", "Neg", "Pow",  "Relu", "Round", "Sigmoid", "Sqrt",  "Sub", "Tanh", NULL,
 };
 
 static const fv_tf_variable *changing_variable(const fv_tf_loop *loop, const fv_value *value)
@@ -128,10 +128,7 @@ static bool is_elementwise(const map *found, const fv_node *node)
     for (size_t i = 0; i < node->input_count; i++)
         others +=
             node->inputs[i] && (varies(found, node->inputs[i]) || node->inputs[i]->shape.rank);
-    for (size_t i = 0; i < FV_COUNT_OF(elementwise); i++)
-        if (fv_node_is(node, elementwise[i]))
-            return others == 1;
-    return false;
+    return others == 1 && fv_node_is_among(node, elementwise);
 }
 
 static bool suits_whole_batch(const map *found)

@@ -64,20 +64,14 @@ static fv_value *clip(fv_tf_call *call)
 
 static fv_value *floor_divide(fv_tf_call *call)
 {
-    fv_emitter *emitter = call->emitter;
-    fv_value *dividend = call->inputs[0], *divisor = call->inputs[1];
-    if (fv_type_is_float(element_type(call)))
-        return FV_EMIT(emitter, "Floor", FV_EMIT(emitter, "Div", dividend, divisor));
-    fv_value *exact = FV_EMIT(emitter, "Sub", dividend, FV_EMIT(emitter, "Mod", dividend, divisor));
-    return FV_EMIT(emitter, "Div", exact, divisor);
+    return fv_emit_floor_divide(call->emitter, call->inputs[0], call->inputs[1],
+                                fv_type_is_float(element_type(call)));
 }
 
 static fv_value *floor_modulo(fv_tf_call *call)
 {
-    if (!fv_type_is_float(element_type(call)))
-        return same(call);
-    fv_value *whole = FV_EMIT(call->emitter, "Mul", floor_divide(call), call->inputs[1]);
-    return FV_EMIT(call->emitter, "Sub", call->inputs[0], whole);
+    return fv_emit_floor_modulo(call->emitter, call->inputs[0], call->inputs[1],
+                                fv_type_is_float(element_type(call)));
 }
 
 static fv_value *zero_where_second_is(fv_tf_call *call)

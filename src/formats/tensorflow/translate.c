@@ -10,8 +10,8 @@ const fv_operator fv_tf_empty_list = {"an empty list"};
 const fv_operator fv_tf_list_write = {"a write to a list"};
 
 static const fv_tf_operator *const families[] = {
-    fv_tf_source_operators, fv_tf_control_operators, fv_tf_layer_operators,
-    fv_tf_math_operators,   fv_tf_array_operators,
+    fv_tf_source_operators, fv_tf_control_operators, fv_tf_list_operators,
+    fv_tf_layer_operators,  fv_tf_math_operators,    fv_tf_array_operators,
 };
 
 static const fv_tf_operator *find_operator(const fv_tf_node *node)

@@ -79,20 +79,14 @@ fv_value *fv_tflite_rsqrt(fv_tflite_layer *layer)
 
 fv_value *fv_tflite_floor_div(fv_tflite_layer *layer)
 {
-    fv_emitter *emitter = layer->emitter;
     fv_value *a = fv_tflite_input(layer, 0), *b = fv_tflite_input(layer, 1);
-    if (fv_type_is_float(fv_tflite_real_type(layer)))
-        return FV_EMIT(emitter, "Floor", FV_EMIT(emitter, "Div", a, b));
-    return FV_EMIT(emitter, "Div", FV_EMIT(emitter, "Sub", a, FV_EMIT(emitter, "Mod", a, b)), b);
+    return fv_emit_floor_divide(layer->emitter, a, b, fv_type_is_float(fv_tflite_real_type(layer)));
 }
 
 fv_value *fv_tflite_floor_mod(fv_tflite_layer *layer)
 {
-    fv_emitter *emitter = layer->emitter;
     fv_value *a = fv_tflite_input(layer, 0), *b = fv_tflite_input(layer, 1);
-    if (!fv_type_is_float(fv_tflite_real_type(layer)))
-        return FV_EMIT(emitter, "Mod", a, b);
-    return FV_EMIT(emitter, "Sub", a, FV_EMIT(emitter, "Mul", fv_tflite_floor_div(layer), b));
+    return fv_emit_floor_modulo(layer->emitter, a, b, fv_type_is_float(fv_tflite_real_type(layer)));
 }
 
 fv_value *fv_tflite_not_equal(fv_tflite_layer *layer)

@@ -123,15 +123,8 @@ fv_value *fv_tflite_split_v(fv_tflite_layer *layer)
     fv_emitter *emitter = layer->emitter;
     fv_value *input = fv_tflite_input(layer, 0), *sizes = fv_tflite_indices(layer, 1);
     int64_t axis = fv_tflite_axis(layer, 2);
-    if (may_be_negative(sizes)) {
-        /* A size of -1 grows by whatever the sum of all falls short. */
-        fv_value *dims = FV_EMIT(emitter, "Shape", input);
-        fv_value *length =
-            FV_EMIT(emitter, "Gather", dims, fv_emit_vector(emitter, FV_SHAPE(axis)));
-        fv_value *rest = FV_EMIT(emitter, "Sub", length, FV_EMIT(emitter, "ReduceSum", sizes));
-        fv_value *open = FV_EMIT(emitter, "Less", sizes, fv_emit_scalar(emitter, FV_TYPE_I64, 0));
-        sizes = FV_EMIT(emitter, "Where", open, FV_EMIT(emitter, "Add", sizes, rest), sizes);
-    }
+    if (may_be_negative(sizes))
+        sizes = fv_emit_split_lengths(emitter, input, axis, sizes);
     fv_emit_node(emitter, "Split", (fv_value *[]){input, sizes}, 2, layer->output_count);
     return set_parts(layer, axis);
 }

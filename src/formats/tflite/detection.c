@@ -76,13 +76,6 @@ static fv_value *vector_of(fv_emitter *emitter, int64_t value)
     return fv_emit_vector(emitter, FV_SHAPE(value));
 }
 
-static fv_value *join(fv_emitter *emitter, fv_value *first, fv_value *second, int axis)
-{
-    fv_value *joined = FV_EMIT(emitter, "Concat", first, second);
-    fv_emit_int(emitter, "axis", axis);
-    return joined;
-}
-
 static fv_value *column(fv_emitter *emitter, fv_value *table, int index)
 {
     fv_value *values =
@@ -112,7 +105,7 @@ static fv_value *fill_up(fv_emitter *emitter, fv_value *rows, fv_type type, fv_s
                               "it gives %" PRId64 " boxes, and the limit is %d", shape.dims[0],
                               MAX_ROWS);
     fv_value *zeros = fv_emit_data(emitter, type, shape, NULL);
-    fv_value *all = join(emitter, fv_emit_cast(emitter, rows, type), zeros, 0);
+    fv_value *all = FV_EMIT_CONCAT(emitter, 0, fv_emit_cast(emitter, rows, type), zeros);
     return fv_emit_slice(emitter, all, 0, 0, shape.dims[0]);
 }
 
@@ -131,7 +124,7 @@ static fv_value *decode_boxes(fv_emitter *emitter, const settings *self, fv_valu
     fv_value *half = fv_emit_scalar(emitter, FV_TYPE_F32, 0.5);
     fv_value *reach = FV_EMIT(emitter, "Mul", growth, FV_EMIT(emitter, "Mul", sizes, half));
     fv_value *low = FV_EMIT(emitter, "Sub", centres, reach);
-    return join(emitter, low, FV_EMIT(emitter, "Add", centres, reach), 1);
+    return FV_EMIT_CONCAT(emitter, 1, low, FV_EMIT(emitter, "Add", centres, reach));
 }
 
 /* `scores` has a row for each class. TFLite keeps a score that equals the threshold and ONNX does

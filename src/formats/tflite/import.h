@@ -3,6 +3,7 @@
 #ifndef FV_FORMATS_TFLITE_IMPORT_H
 #define FV_FORMATS_TFLITE_IMPORT_H
 
+#include "base/file.h"
 #include "formats/flatbuffer.h"
 #include "formats/nhwc.h"
 #include "formats/tflite/tflite.h"
@@ -81,6 +82,9 @@ fv_value *fv_tflite_quantize(fv_emitter *emitter, const fv_tflite_tensor *tensor
 /* sparse.c. `dense` holds zeros. */
 fv_status fv_tflite_expand_sparse(fv_flat_table sparsity, const fv_view *values,
                                   const fv_view *dense);
+
+/* archive.c. The member has no data if it is absent, empty or damaged. */
+fv_status fv_tflite_find_member(fv_tflite_import *import, const char *name, fv_bytes *member);
 
 /* metadata.c */
 fv_status fv_tflite_read_metadata(fv_tflite_import *import, fv_flat_vector entries,

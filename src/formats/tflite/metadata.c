@@ -11,9 +11,6 @@ enum { STEP_KIND, STEP_OPTIONS, KIND_NORMALIZATION = 1 };
 enum { NORMALIZATION_MEAN, NORMALIZATION_STD };
 enum { FILE_NAME, FILE_KIND = 2, KIND_AXIS_LABELS = 2, KIND_VALUE_LABELS };
 
-/* Offsets in the header before each member of a zip archive. */
-enum { ZIP_METHOD = 8, ZIP_SIZE = 18, ZIP_NAME_SIZE = 26, ZIP_EXTRA_SIZE = 28, ZIP_NAME = 30 };
-
 static const char origin[] = "the model's metadata";
 
 static fv_status set_numbers(fv_recipe *recipe, const char *key, fv_flat_vector numbers)
@@ -54,38 +51,15 @@ static const char *label_file_name(fv_flat_vector outputs)
     return NULL;
 }
 
-static size_t zip_number(const uint8_t *header, size_t offset, size_t width)
-{
-    size_t value = 0;
-    memcpy(&value, header + offset, width);
-    return value;
-}
-
-/* TFLite's tools never compress a member. NULL if there is no such one. */
-static const uint8_t *find_member(const fv_flat_buffer *file, const char *name, size_t *size)
-{
-    const uint8_t *end = file->data + file->size, *header = file->data;
-    size_t length = strlen(name);
-    while ((header = memmem(header + 1, (size_t)(end - header - 1), "PK\3\4", 4))) {
-        size_t room = (size_t)(end - header);
-        if (room < ZIP_NAME + length || zip_number(header, ZIP_NAME_SIZE, 2) != length ||
-            memcmp(header + ZIP_NAME, name, length) != 0)
-            continue;
-        size_t start = ZIP_NAME + length + zip_number(header, ZIP_EXTRA_SIZE, 2);
-        *size = zip_number(header, ZIP_SIZE, 4);
-        if (!zip_number(header, ZIP_METHOD, 2) && *size && start + *size <= room)
-            return header + start;
-    }
-    return NULL;
-}
-
 /* A line's number is its class, so only the blank lines at the end are dropped. */
 static fv_status read_labels(fv_tflite_import *import, const char *name, fv_model *model)
 {
-    size_t size;
-    const uint8_t *text = find_member(&import->file, name, &size);
+    fv_bytes member;
+    FV_TRY(fv_tflite_find_member(import, name, &member));
+    const char *text = member.data;
+    size_t size = member.size;
     if (!text) {
-        fv_log(FV_LOG_NOTE, "the model's label file '%s' is missing from it, or compressed", name);
+        fv_log(FV_LOG_NOTE, "the model's label file '%s' is missing from it, or damaged", name);
         return FV_OK;
     }
     /* Ultralytics gives all its notes as the label file. */
@@ -132,5 +106,8 @@ fv_status fv_tflite_read_metadata(fv_tflite_import *import, fv_flat_vector entri
             fv_error_prefix("its metadata");
         return status;
     }
-    return FV_OK;
+    /* Later releases of Ultralytics append their notes, and nothing that refers to them. */
+    fv_bytes notes;
+    FV_TRY(fv_tflite_find_member(import, "metadata.json", &notes));
+    return notes.data ? fv_ultralytics_read(notes.data, notes.size, origin, model) : FV_OK;
 }

@@ -1,6 +1,8 @@
 /* Translations of TFLite's convolutions, pools, matrix products, resizes and normalisations. */
 #include "formats/tflite/import.h"
 
+#include "tensor/element.h"
+
 /* The options of every operator with a window begin alike. Widths come before heights. */
 enum { WINDOW_PADDING, WINDOW_STRIDE_WIDTH, WINDOW_STRIDE_HEIGHT };
 enum { CONV_ACTIVATION = 3, CONV_DILATIONS };
@@ -183,8 +185,33 @@ fv_value *fv_tflite_resize_bilinear(fv_tflite_layer *layer)
     return resize(layer, "linear", BILINEAR_ALIGNS_CORNERS, BILINEAR_CENTRES);
 }
 
+/* Whether, at the file's sizes, a position falls on the edge of a source by other than a whole
+ * factor. */
+static bool meets_an_edge(fv_tflite_layer *layer, bool is_centred)
+{
+    enum { LONGEST = 1 << 14 };
+    const fv_value *size = fv_tflite_indices(layer, 1);
+    fv_shape from = fv_tflite_shape(layer, 0, -1);
+    bool is_known =
+        from.rank == 4 && size && size->constant && fv_tensor_count(size->constant) == 2;
+    for (int axis = 0; is_known && axis < 2; axis++) {
+        int64_t in = from.dims[1 + axis],
+                out = fv_load_integer(fv_tensor_view(size->constant), axis);
+        bool may = in > 0 && in < LONGEST && out > 0 && out < LONGEST && out % in;
+        for (int64_t twice = is_centred ? 1 : 2; may && twice < 2 * out; twice += 2)
+            if (twice * in % (2 * out) == 0)
+                return true;
+    }
+    return false;
+}
+
 fv_value *fv_tflite_resize_nearest(fv_tflite_layer *layer)
 {
+    bool is_centred = fv_tflite_byte(layer, NEAREST_CENTRES);
+    if (!fv_tflite_byte(layer, NEAREST_ALIGNS_CORNERS) && meets_an_edge(layer, is_centred)) {
+        fv_value *input = fv_tflite_input(layer, 0);
+        return fv_nhwc_pick_nearest(layer->emitter, input, fv_tflite_indices(layer, 1), is_centred);
+    }
     return resize(layer, "nearest", NEAREST_ALIGNS_CORNERS, NEAREST_CENTRES);
 }
 
@@ -216,15 +243,11 @@ fv_value *fv_tflite_l2_normalization(fv_tflite_layer *layer)
     return fv_tflite_activate(layer, FV_EMIT(emitter, "Div", input, norm), 0);
 }
 
-/* TFLite's alpha weighs the sum of squares, and ONNX's their mean. */
 fv_value *fv_tflite_local_response_normalization(fv_tflite_layer *layer)
 {
-    fv_emitter *emitter = layer->emitter;
-    int64_t size = 2 * fv_tflite_int(layer, RESPONSE_RADIUS) + 1;
-    fv_value *output = FV_EMIT(emitter, "LRN", fv_nhwc_to_nchw(emitter, fv_tflite_input(layer, 0)));
-    fv_emit_int(emitter, "size", size);
-    fv_emit_float(emitter, "bias", fv_flat_float(layer->options, RESPONSE_BIAS));
-    fv_emit_float(emitter, "alpha", fv_flat_float(layer->options, RESPONSE_ALPHA) * (float)size);
-    fv_emit_float(emitter, "beta", fv_flat_float(layer->options, RESPONSE_BETA));
-    return fv_nhwc_from_nchw(emitter, output);
+    fv_flat_table options = layer->options;
+    return fv_nhwc_normalize_response(
+        layer->emitter, fv_tflite_input(layer, 0), fv_tflite_int(layer, RESPONSE_RADIUS),
+        fv_flat_float(options, RESPONSE_BIAS), fv_flat_float(options, RESPONSE_ALPHA),
+        fv_flat_float(options, RESPONSE_BETA));
 }

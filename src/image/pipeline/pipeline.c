@@ -264,7 +264,7 @@ fv_status fv_pipeline_normalize(fv_pipeline *pipeline, double scale, const float
     return FV_OK;
 }
 
-fv_status fv_pipeline_callback(fv_pipeline *pipeline, fv_transform *transform, void *user)
+fv_status fv_pipeline_transform(fv_pipeline *pipeline, fv_transform_callback *transform, void *user)
 {
     if (!transform)
         return FV_FAIL(FV_ERROR_ARGUMENT, "the transform is NULL");

@@ -35,7 +35,7 @@ typedef struct fv_pipeline_step {
     fv_flip flip;
     float factor;
     fv_normalization normalization;
-    fv_transform *transform;
+    fv_transform_callback *transform;
     void *user;
 } fv_pipeline_step;
 

@@ -3,6 +3,7 @@
 #include "image/pipeline/plan.h"
 
 #include "base/checked.h"
+#include "base/memory.h"
 #include "image/codec.h"
 #include "image/stream/write.h"
 #include "tensor/tensor.h"
@@ -203,11 +204,11 @@ fv_status fv_pipeline_run_memory(const fv_pipeline *pipeline, const void *data, 
 fv_status fv_pipeline_run_file(const fv_pipeline *pipeline, const char *path, fv_tensor **tensor,
                                fv_placement *placement)
 {
-    fv_mapping file;
-    FV_TRY(fv_image_file_map(path, &pipeline->image, &file));
+    fv_bytes file;
+    FV_TRY(fv_image_file_read(path, &pipeline->image, &file));
     fv_status status = fv_pipeline_run_memory(pipeline, file.data, file.size, tensor, placement);
     if (status)
         fv_error_prefix("%s", path);
-    fv_file_unmap(&file);
+    fv_free((void *)file.data);
     return status;
 }

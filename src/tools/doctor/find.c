@@ -261,8 +261,7 @@ static fv_status grade(inquiry *self)
     const char *message = FV_MESSAGE(
         report,
         "No recipe reproduces the tensor: the nearest is still %s levels off. The training code "
-        "may "
-        "use another filter, pad or crop before it resizes, resize twice, or change colours.",
+        "may use another filter, pad or crop before it resizes, resize twice, or change colours.",
         fv_brief_text(rms).text);
     return fv_report_finding(report, (fv_finding){"unexplained", .message = message});
 }

@@ -32,7 +32,7 @@ typedef struct replay {
 static tolerance tolerance_for(const fv_model *model, const fv_engine *engine, bool same_input)
 {
     double usual = fv_engine_tolerance(engine, fv_default_tolerance(model, NULL, false));
-    if (usual == FV_TOLERANCE_TOP_ANSWERS)
+    if (usual < 0)
         return (tolerance){0.3, 0.2};
     if (!same_input)
         return (tolerance){0.15, 0.1};

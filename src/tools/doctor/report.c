@@ -74,16 +74,6 @@ fv_status fv_arena_recipe(fv_arena *arena, const fv_recipe *recipe, fv_recipe **
     return recipe ? fv_recipe_merge(*copy, recipe) : FV_OK;
 }
 
-static void release_results(void *results)
-{
-    fv_results_free(results);
-}
-
-fv_status fv_arena_keep_results(fv_arena *arena, fv_results *results)
-{
-    return fv_arena_defer(arena, release_results, results);
-}
-
 double fv_round_to_digits(double number, int digits)
 {
     if (!isnormal(number))

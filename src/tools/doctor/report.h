@@ -25,9 +25,6 @@ fv_status fv_report_note(fv_report *report, const char *key, const char *message
 /* A copy of a recipe, or an empty one for NULL, that lives in `arena`. */
 fv_status fv_arena_recipe(fv_arena *arena, const fv_recipe *recipe, fv_recipe **copy);
 
-/* Gives results, which may be NULL, to an arena. On failure they are freed at once. */
-fv_status fv_arena_keep_results(fv_arena *arena, fv_results *results);
-
 /* A number rounded to this many significant digits. */
 double fv_round_to_digits(double number, int digits);
 

@@ -111,8 +111,8 @@ static fv_status check_written(const void *user, const fv_model *written, char *
 }
 
 fv_status fv_model_write_checked(const fv_model *model, const char *path,
-                                 const fv_write_options *options, const char *picture,
-                                 fv_write_report **report, fv_check_fate *fate)
+                                 const fv_model_write_options *options, const char *picture,
+                                 fv_model_write_report **report, fv_check_fate *fate)
 {
     *report = NULL;
     *fate = FV_CHECK_NONE;

@@ -8,7 +8,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 typedef struct fv_palette_entry {
     uint32_t color; /* 0xRRGGBB */
@@ -44,7 +43,7 @@ static void read_title(const char *text, int shifts[3])
     for (size_t length; *(text += strspn(text, marks)); text += length) {
         length = strcspn(text, marks);
         for (int i = 0; i < 3; i++)
-            if (!strncasecmp(text, channels[i], length) && count++ < 3)
+            if (fv_begin_alike(text, channels[i], length) && count++ < 3)
                 found[count - 1] = 8 * i;
     }
     if (count == 3 && found[0] != found[1] && found[0] != found[2] && found[1] != found[2])

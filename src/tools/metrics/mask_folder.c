@@ -3,12 +3,12 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/text.h"
 
 #include <string.h>
-#include <strings.h>
 
-/* What data sets put after a stem. Of a folder's files, only those with the first of these that any
- * has are masks: the others are pictures, or other views of the same truth. */
+/* What data sets put after a stem. Of a folder's files, only those with the first of these that a
+ * quarter have are masks: the others are pictures, or other views of the same truth. */
 static const char *const suffixes[] = {
     "_gtFine_labelTrainIds", "_gtFine_labelIds", "_mask", "-mask", "_label", "_gt", "_pred",
     "_leftImg8bit"};
@@ -20,7 +20,7 @@ static size_t suffix_of(const char *path)
     size_t end = fv_path_stem_end(path), stem_length = end - (size_t)(fv_path_name(path) - path);
     for (size_t i = 0; i < NO_SUFFIX; i++) {
         size_t length = strlen(suffixes[i]);
-        if (length < stem_length && !strncasecmp(path + end - length, suffixes[i], length))
+        if (length < stem_length && fv_begin_alike(path + end - length, suffixes[i], length))
             return i;
     }
     return NO_SUFFIX;
@@ -50,7 +50,7 @@ static fv_status visit(void *user, const char *path, bool readable)
     size_t suffix = suffix_of(path);
     self->counts[suffix] += !self->masks;
     bool is_mask = self->masks && (self->suffix == NO_SUFFIX || suffix == self->suffix);
-    return is_mask ? fv_sources_add_picture(self->masks, path) : FV_OK;
+    return is_mask ? fv_sources_add_file(self->masks, path) : FV_OK;
 }
 
 fv_status fv_sources_add_masks(fv_sources *sources, const char *folder)

@@ -68,6 +68,10 @@ static fv_status make_tables(fv_mask_set *self, const fv_mask_set_options *optio
                        ignored);
     memcpy(self->predicted_classes, self->true_classes, sizeof self->true_classes);
     FV_TRY(read_pairs("--truth-map", options->truth_map, self->true_classes));
+    /* An ignored value of the truth's files may be another's class, as where 0 is void and 1=0. */
+    for (size_t value = 0; value < VALUE_COUNT; value++)
+        if (self->true_classes[value] != FV_NO_CLASS)
+            self->predicted_classes[self->true_classes[value]] = self->true_classes[value];
     return read_pairs("--class-map", options->class_map, self->predicted_classes);
 }
 

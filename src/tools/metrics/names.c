@@ -6,7 +6,6 @@
 #include "base/text.h"
 
 #include <string.h>
-#include <strings.h>
 
 typedef struct owner {
     size_t place;
@@ -21,7 +20,7 @@ static bool is_plain_folder(const char *name, size_t length)
     static const char *const folders[] = {
         "", ".", "images", "labels", "masks", "annotations", "JPEGImages", "SegmentationClass"};
     for (size_t i = 0; i < FV_COUNT_OF(folders); i++)
-        if (strlen(folders[i]) == length && !strncasecmp(folders[i], name, length))
+        if (strlen(folders[i]) == length && fv_begin_alike(folders[i], name, length))
             return true;
     return false;
 }
@@ -60,6 +59,26 @@ static const char *without_first_folder(const char *key)
     return slash ? slash + 1 : NULL;
 }
 
+static fv_phrase folder_of(const char *ending)
+{
+    fv_phrase folder = {""};
+    fv_phrase_append(&folder, "%.*s", (int)(fv_path_name(ending) - ending), ending);
+    return folder;
+}
+
+bool fv_folders_hold(const fv_map *folders, const char *ending)
+{
+    return fv_map_get(folders, folder_of(ending).text) != NULL;
+}
+
+fv_status fv_folders_add(fv_map *folders, fv_arena *arena, const char *ending)
+{
+    if (!strchr(ending, '/') || fv_folders_hold(folders, ending))
+        return FV_OK;
+    char *folder = fv_arena_string(arena, folder_of(ending).text);
+    return folder ? fv_map_put(folders, arena, folder, folder) : FV_ERROR_MEMORY;
+}
+
 static fv_status claim(fv_names *names, fv_arena *arena, const char *ending, owner claimant)
 {
     owner *known = fv_map_get(&names->endings, ending);
@@ -82,6 +101,8 @@ fv_status fv_names_add(fv_names *names, fv_arena *arena, const char *path)
         for (const char *ending = keys[i]; ending; ending = without_first_folder(ending))
             FV_TRY(
                 claim(names, arena, ending, (owner){names->count, path, NULL, ending == keys[i]}));
+    for (const char *ending = keys[0]; ending; ending = without_first_folder(ending))
+        FV_TRY(fv_folders_add(&names->folders, arena, ending));
     names->paths = fv_arena_extend(arena, names->paths, names->count, sizeof path);
     if (!names->paths)
         return FV_ERROR_MEMORY;
@@ -104,6 +125,8 @@ static match look_up(const fv_names *names, char *const keys[2])
             if (found)
                 return (match){found, strlen(key) + 1};
         }
+        if (fv_folders_hold(&names->folders, ending))
+            break;
     }
     return (match){0};
 }

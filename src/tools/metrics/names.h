@@ -8,7 +8,7 @@
 #include "base/map.h"
 
 typedef struct fv_names {
-    fv_map endings;
+    fv_map endings, folders;
     const char **paths;
     size_t count;
 } fv_names;
@@ -28,6 +28,11 @@ fv_status fv_names_pair(const fv_names *names, const char *const *paths, size_t 
 fv_status fv_names_report_unpaired(const fv_names *names, const char *truth, const size_t *places,
                                    size_t count);
 
+/* A set of the folders of endings, "a/" for "a/b.jpg". A file that is absent from a folder that is
+ * known must not be taken for its namesake in another. */
+fv_status fv_folders_add(fv_map *folders, fv_arena *arena, const char *ending);
+bool fv_folders_hold(const fv_map *folders, const char *ending);
+
 /* The last run of digits before the extension, as 42 in "val2014_0042.jpg". */
 bool fv_number_in_name(const char *path, int64_t *number);
 
@@ -43,7 +48,7 @@ static inline void fv_strays_add(fv_strays *strays, const char *name)
         strays->first = name;
 }
 
-/* Warns "3 of 20 WHAT, the first a.jpg", if there are any. */
+/* Warns "3 of 20 WHAT; the first is a.jpg", if there are any. */
 void fv_strays_report(fv_strays strays, size_t total, const char *what);
 
 #endif

@@ -1,6 +1,8 @@
 /* Finding the truth's files in a folder, and making a picture of each. */
 #include "base/file.h"
+
 #include "base/folder.h"
+#include "base/text.h"
 #include "tools/metrics/box_set.h"
 
 #include <string.h>
@@ -26,7 +28,7 @@ static int kind_of(const search *self, const char *path)
         return XML;
     if (!strcmp(name, "classes.txt"))
         return NAMES;
-    if (!fv_path_has_extension(path, ".txt") || !strncasecmp(name, "readme", strlen("readme")))
+    if (!fv_path_has_extension(path, ".txt") || fv_begin_alike(name, "readme", strlen("readme")))
         return KIND_COUNT;
     /* Beside labels/ lie the lists of pictures. */
     bool in_labels = !strncmp(below, "labels/", strlen("labels/")) || strstr(below, "/labels/");

@@ -1,6 +1,6 @@
 /* Reading PASCAL VOC's annotations: an XML file for each picture, with classes by name. */
 #include "base/file.h"
-#include "formats/openvino/xml.h"
+#include "base/xml.h"
 #include "recipe/labels.h"
 #include "tools/metrics/box_set.h"
 

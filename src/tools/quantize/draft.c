@@ -6,16 +6,14 @@
 #include "graph/evaluate.h"
 #include "model/model.h"
 #include "passes/pass.h"
+#include "vision/maps/clues.h"
 
 #include <math.h>
 
 static fv_status refuse_quantised(const fv_graph *graph)
 {
-    static const char *const operators[] = {
-        "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "QLinearConv",
-        "QLinearMatMul",  "ConvInteger",      "MatMulInteger",         NULL};
     for (const fv_node *node = graph->first; node; node = node->next)
-        if (fv_node_is_among(node, operators))
+        if (fv_node_is_quantised(node))
             return FV_FAIL(FV_ERROR_UNSUPPORTED,
                            "it is already quantised, since node '%s' is a %s: start from the model "
                            "in float",

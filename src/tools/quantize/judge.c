@@ -70,11 +70,6 @@ static fv_status take_excerpts(const fv_view *views, size_t count, fv_arena *are
     return FV_OK;
 }
 
-static void release_results(void *results)
-{
-    fv_results_free(results);
-}
-
 static fv_status ask(const fv_judge *judge, witness *asked, const char *path, fv_arena *arena,
                      fv_verdict *verdict)
 {
@@ -86,7 +81,7 @@ static fv_status ask(const fv_judge *judge, witness *asked, const char *path, fv
     FV_TRY(fv_predictor_run_file(asked->predictor, path, &results));
     if (!results->tensor) {
         verdict->results = results;
-        return fv_arena_defer(arena, release_results, results);
+        return fv_arena_keep_results(arena, results);
     }
     fv_status status = take_excerpts(fv_tensor_view(results->tensor), 1, arena, verdict);
     fv_results_free(results);

@@ -100,7 +100,7 @@ static fv_status write_draft(const fv_draft *draft, const char *path, fv_quantiz
 {
     fv_model *model;
     FV_TRY(fv_assemble(draft, NULL, 0, &model));
-    fv_write_report *written = NULL;
+    fv_model_write_report *written = NULL;
     fv_status status = store_recipe(draft->study, model->recipe);
     if (!status)
         status = fv_model_write(model, path, NULL, &written);
@@ -108,7 +108,7 @@ static fv_status write_draft(const fv_draft *draft, const char *path, fv_quantiz
         fv_log(FV_LOG_WARNING, "only Fovea will run %s: standard ONNX lacks %s", path,
                written->custom_operators[0]);
     report->file_bytes = status ? 0 : written->file_bytes;
-    fv_write_report_free(written);
+    fv_model_write_report_free(written);
     fv_model_free(model);
     return status;
 }

@@ -4,16 +4,11 @@
 #include "vision/guess.h"
 #include "vision/maps/clues.h"
 
-fv_size fv_recipe_size(const fv_recipe *recipe)
-{
-    const double *sides = recipe->settings[FV_KEY_SIZE].numbers;
-    return (fv_size){(int64_t)sides[0], (int64_t)sides[1]};
-}
-
 fv_size fv_expected_size(const fv_model *model)
 {
     fv_size size = fv_model_declared_input(model).size;
-    return size.width > 0 && size.height > 0 ? size : fv_recipe_size(fv_model_recipe(model));
+    return size.width > 0 && size.height > 0 ? size
+                                             : fv_recipe_size(fv_model_recipe(model), FV_KEY_SIZE);
 }
 
 fv_status fv_guess_detector_input(fv_recipe *recipe, const fv_model *model, const char *preset)

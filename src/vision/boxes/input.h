@@ -5,8 +5,6 @@
 #include "image/pipeline/pipeline.h"
 #include "model/model.h"
 
-fv_size fv_recipe_size(const fv_recipe *recipe);
-
 /* The input's own, or else what the model says of itself. Sides that neither gives are below 1. */
 fv_size fv_expected_size(const fv_model *model);
 

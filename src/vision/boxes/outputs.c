@@ -76,7 +76,8 @@ bool fv_name_has(const char *name, const char *const *words)
     return false;
 }
 
-bool fv_matrix_sides(const fv_shape *shape, int64_t *first, int64_t *second)
+/* The two axes that are left without the batch and other axes of 1; false if more are. */
+static bool matrix_sides(const fv_shape *shape, int64_t *first, int64_t *second)
 {
     int64_t sides[FV_MAX_RANK];
     int count = 0, spare = shape->rank - 3;
@@ -104,8 +105,8 @@ static bool try_pair(const fv_box_output *boxes, const fv_box_output *scores, fv
 {
     int64_t box[2], score[2];
     if (!boxes || !scores || boxes == scores || scores->shape.rank < 3 ||
-        !fv_matrix_sides(&boxes->shape, &box[0], &box[1]) ||
-        !fv_matrix_sides(&scores->shape, &score[0], &score[1]) || (box[0] != 4 && box[1] != 4))
+        !matrix_sides(&boxes->shape, &box[0], &box[1]) ||
+        !matrix_sides(&scores->shape, &score[0], &score[1]) || (box[0] != 4 && box[1] != 4))
         return false;
     bool transposed = box[1] != 4;
     int64_t rows = box[transposed];

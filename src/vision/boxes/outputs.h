@@ -31,9 +31,6 @@ fv_status fv_box_outputs_planned(const fv_head_setup *setup, fv_box_outputs *out
 /* Whether a name has one of these lower-case words in it, in any case. The list ends with NULL. */
 bool fv_name_has(const char *name, const char *const *words);
 
-/* The two axes that are left without the batch and other axes of 1; false if more are. */
-bool fv_matrix_sides(const fv_shape *shape, int64_t *first, int64_t *second);
-
 /* "HEAD needs WHAT, but the model gives ..." */
 fv_status fv_refuse_box_outputs(const fv_head_setup *setup, const char *what);
 

@@ -127,6 +127,12 @@ static fv_status settle_thresholds(const fv_head_setup *setup)
 {
     fv_recipe *recipe = setup->recipe;
     FV_TRY(fv_recipe_default(recipe, FV_KEY_CONFIDENCE, "0.25"));
+    /* Tiles are joined by overlap in any case. */
+    if (fv_recipe_is(recipe, FV_KEY_NMS, FV_NMS_NONE) && !fv_recipe_has(recipe, FV_KEY_TILE)) {
+        fv_key unused = is_from_user(setup, FV_KEY_IOU) ? FV_KEY_IOU : FV_KEY_AGNOSTIC;
+        if (is_from_user(setup, unused))
+            return fv_recipe_refuse(recipe, unused, fv_recipe_cite(recipe, FV_KEY_NMS).text);
+    }
     FV_TRY(fv_recipe_default(recipe, FV_KEY_IOU, "0.45"));
     FV_TRY(fv_recipe_default(recipe, FV_KEY_NMS, "greedy"));
     if (fv_recipe_is(recipe, FV_KEY_NMS, FV_NMS_DIOU))

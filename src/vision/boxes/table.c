@@ -9,22 +9,16 @@
 /* Loops of this fixed length become vector code. */
 enum { LANES = 8 };
 
-static float first_number(const fv_value *value)
-{
-    bool is_known = value && value->constant && fv_tensor_count(value->constant);
-    return is_known ? (float)fv_load_real(fv_tensor_view(value->constant), 0) : 0;
-}
-
 fv_table fv_table_of(const fv_box_output *output, size_t columns, bool transposed)
 {
     size_t count = (size_t)fv_shape_count(&output->shape), rows = columns ? count / columns : 0;
     fv_table table = {output->index,        count, 0, rows, columns, transposed ? 1 : columns,
                       transposed ? rows : 1};
-    const fv_node *quantiser = fv_value_quantiser(output->value);
-    if (quantiser) {
+    fv_units units;
+    if (fv_node_units(fv_value_quantiser(output->value), &units)) {
         table.quantised = true;
-        table.scale = first_number(quantiser->inputs[1]);
-        table.zero_point = first_number(quantiser->input_count > 2 ? quantiser->inputs[2] : NULL);
+        table.scale = (float)units.scale;
+        table.zero_point = (float)units.zero_point;
     }
     return table;
 }

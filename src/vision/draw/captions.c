@@ -1,4 +1,4 @@
-/* Finding each box's caption a place, and the legend. */
+/* Finding each box's caption a place. */
 #include "vision/boxes/geometry.h"
 #include "vision/draw/colors.h"
 #include "vision/draw/sketch.h"
@@ -31,16 +31,6 @@ typedef struct layout {
     size_t count;
 } layout;
 
-static float padding(const fv_sketch *sketch)
-{
-    return roundf(0.35F * sketch->text_size);
-}
-
-static float row_height(const fv_sketch *sketch)
-{
-    return roundf(1.35F * sketch->text_size);
-}
-
 static float hidden_share(const layout *self, fv_box plate)
 {
     float area = (float)fv_box_area(fv_box_common(plate, self->sketch->legend));
@@ -52,7 +42,7 @@ static float hidden_share(const layout *self, fv_box plate)
 /* A plate takes in the box's line, so that the two are one shape. */
 static fv_box plate_at(const fv_sketch *sketch, struct place place, fv_box box, float width)
 {
-    float height = row_height(sketch);
+    float height = fv_sketch_row_height(sketch);
     float out = place.row ? (float)(1 - place.row) * height : height - sketch->line_width;
     float x = place.side == RIGHT ? box.x1 - width : box.x0;
     float y = place.end == BOTTOM ? box.y1 - height + out : box.y0 - out;
@@ -68,10 +58,10 @@ static float find_place(const layout *self, fv_box box, caption *next)
     float least = INFINITY;
     for (size_t i = 0; i < FV_COUNT_OF(places) && least > 0; i++) {
         /* Inside a small box, a caption would hide the very thing that it names. */
-        if (2.5F * (float)places[i].row * row_height(sketch) > box.y1 - box.y0)
+        if (2.5F * (float)places[i].row * fv_sketch_row_height(sketch) > box.y1 - box.y0)
             continue;
         fv_box plate =
-            plate_at(sketch, places[i], box, next->lettering.width + 2 * padding(sketch));
+            plate_at(sketch, places[i], box, next->lettering.width + 2 * fv_sketch_padding(sketch));
         float hidden = hidden_share(self, plate);
         if (hidden < least) {
             least = hidden;
@@ -114,7 +104,7 @@ static void add_joint(fv_sketch *sketch, fv_box box, const caption *next)
 static void lay_out(layout *self, const fv_mark *mark, fv_box box)
 {
     fv_sketch *sketch = self->sketch;
-    float room = sketch->width - 2 * padding(sketch);
+    float room = sketch->width - 2 * fv_sketch_padding(sketch);
     caption next = {.lettering = letter_in_full(sketch, mark, room), .color = mark->color};
     float hidden = find_place(self, box, &next);
     if (hidden > 0 && mark->detail) {
@@ -150,52 +140,7 @@ void fv_sketch_captions(fv_sketch *sketch, const fv_mark *marks, size_t count)
         const caption *next = &self.captions[self.count];
         fv_sketch_add(sketch,
                       (fv_figure){FV_FIGURE_PLATE, next->plate, next->color, 1, .radius = radius});
-        fv_sketch_text(sketch, next->lettering, next->plate.x0 + padding(sketch), next->plate,
-                       fv_color_for_text(next->color));
-    }
-}
-
-enum { MOST_ROWS = 16 };
-
-static void add_row(fv_sketch *sketch, const fv_legend_row *row, const fv_lettering texts[2],
-                    fv_box box, float indent)
-{
-    float side = roundf(0.8F * sketch->text_size), top = roundf((box.y0 + box.y1 - side) / 2);
-    if (row->has_color)
-        fv_sketch_add(sketch, (fv_figure){FV_FIGURE_PLATE,
-                                          {box.x0, top, box.x0 + side, top + side},
-                                          row->color,
-                                          1,
-                                          .radius = side / 4});
-    fv_sketch_text(sketch, texts[0], box.x0 + indent, box, (fv_color){255, 255, 255});
-    fv_sketch_text(sketch, texts[1], box.x1 - texts[1].width, box, (fv_color){190, 196, 206});
-}
-
-void fv_sketch_legend(fv_sketch *sketch, const fv_legend_row *rows, size_t count)
-{
-    float step = row_height(sketch) + 1, margin = roundf(0.6F * sketch->text_size);
-    size_t most = (size_t)fmaxf(1, fminf(MOST_ROWS, floorf(0.45F * sketch->height / step)));
-    size_t shown = count < most ? count : most;
-    if (!shown)
-        return;
-    float indent = rows[0].has_color ? step : 0, room = sketch->width - 4 * margin - indent;
-    float width = 0;
-    fv_lettering texts[MOST_ROWS][2];
-    for (size_t i = 0; i < shown; i++) {
-        texts[i][1] = fv_sketch_letter(sketch, rows[i].detail, room);
-        float beside = texts[i][1].width + sketch->text_size;
-        texts[i][0] = fv_sketch_letter(sketch, rows[i].name, room - beside);
-        width = fmaxf(width, indent + texts[i][0].width + beside);
-    }
-    float left = 2 * margin, top = margin + padding(sketch);
-    sketch->legend = (fv_box){margin, margin, left + width + margin,
-                              top + (float)shown * step + padding(sketch)};
-    fv_sketch_add(
-        sketch,
-        (fv_figure){
-            FV_FIGURE_PLATE, sketch->legend, {16, 18, 24}, 0.78F, .radius = 0.75F * margin});
-    for (size_t i = 0; i < shown; i++) {
-        float y = top + (float)i * step;
-        add_row(sketch, &rows[i], texts[i], (fv_box){left, y, left + width, y + step}, indent);
+        fv_sketch_text(sketch, next->lettering, next->plate.x0 + fv_sketch_padding(sketch),
+                       next->plate, fv_color_for_text(next->color));
     }
 }

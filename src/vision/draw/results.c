@@ -7,29 +7,14 @@
 #include <math.h>
 #include <string.h>
 
-/* To one or two places, with a point in any locale. */
-static fv_phrase decimal(double value, int places)
-{
-    fv_phrase text = {""};
-    long unit = places == 1 ? 10 : 100;
-    if (fabs(value) < 1e12) {
-        long scaled = lround(fabs(value) * (double)unit);
-        fv_phrase_append(&text, "%s%ld.%0*ld", value < 0 ? "-" : "", scaled / unit, places,
-                         scaled % unit);
-    } else {
-        fv_phrase_append(&text, "?");
-    }
-    return text;
-}
-
 static fv_status add_detection(fv_contents *self, const fv_detection *found)
 {
     fv_phrase detail = {""};
-    fv_phrase_append(&detail, " %s", decimal(found->score, 2).text);
+    fv_phrase_append(&detail, " %s", fv_decimal_text(found->score, 2).text);
     if (found->box3d) {
         const float *center = found->box3d->center;
         float distance = hypotf(hypotf(center[0], center[1]), center[2]);
-        fv_phrase_append(&detail, " \u00B7 %s m", decimal(distance, 1).text);
+        fv_phrase_append(&detail, " \u00B7 %s m", fv_decimal_text(distance, 1).text);
     }
     fv_mark mark = {found->box, .color = fv_color_from_index(found->index), .name = found->label,
                     .detail = detail.text};
@@ -60,7 +45,7 @@ static fv_status add_depth_scale(fv_contents *self, fv_depth_range range)
     enum { STEPS = 4 };
     for (int i = STEPS; i >= 0; i--) {
         float part = (float)i / STEPS;
-        fv_phrase meters = decimal(1 / (range.far + part * (range.near - range.far)), 1);
+        fv_phrase meters = fv_decimal_text(1 / (range.far + part * (range.near - range.far)), 1);
         fv_phrase_append(&meters, " m");
         FV_TRY(fv_contents_add_row(
             self, (fv_legend_row){"", meters.text, true, fv_color_of_nearness(part)}));
@@ -71,8 +56,12 @@ static fv_status add_depth_scale(fv_contents *self, fv_depth_range range)
 static fv_status add_map(fv_overlay *overlay, const fv_results *results)
 {
     fv_contents *self = &overlay->contents;
-    if (self->map)
-        self->row_count = 0;
+    /* The rows with a colour are an earlier map's. */
+    size_t kept = 0;
+    for (size_t i = 0; i < self->row_count; i++)
+        if (!self->rows[i].has_color)
+            self->rows[kept++] = self->rows[i];
+    self->row_count = kept;
     fv_tensor_free(self->map);
     self->map = fv_tensor_retain(fv_results_tensor(results));
     self->map_is_depth = fv_results_task(results) == FV_TASK_DEPTH;
@@ -99,7 +88,7 @@ fv_status fv_overlay_add_results(fv_overlay *overlay, const fv_results *results)
             FV_TRY(add_region(self, answer));
         else if (task == FV_TASK_CLASSIFY)
             FV_TRY(fv_contents_add_row(
-                self, (fv_legend_row){answer->label, decimal(answer->score, 2).text}));
+                self, (fv_legend_row){answer->label, fv_decimal_text(answer->score, 2).text}));
     }
     return FV_OK;
 }

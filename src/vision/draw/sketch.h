@@ -5,6 +5,8 @@
 #include "base/arena.h"
 #include "vision/draw/cairo.h"
 
+#include <math.h>
+
 /* Adding to it goes on quietly after a failure, which fv_sketch_paint then reports. */
 typedef struct fv_sketch {
     const fv_cairo_module *cairo;
@@ -73,5 +75,16 @@ typedef struct fv_legend_row {
 
 /* A panel in the picture's corner, with as many of the rows as look well. */
 void fv_sketch_legend(fv_sketch *sketch, const fv_legend_row *rows, size_t count);
+
+/* Around and of a line of text. */
+static inline float fv_sketch_padding(const fv_sketch *sketch)
+{
+    return roundf(0.35F * sketch->text_size);
+}
+
+static inline float fv_sketch_row_height(const fv_sketch *sketch)
+{
+    return roundf(1.35F * sketch->text_size);
+}
 
 #endif

@@ -5,20 +5,18 @@
 #include "simd/scalar_math.h"
 #include "tensor/element.h"
 #include "vision/guess.h"
+#include "vision/maps/clues.h"
+#include "vision/maps/habits.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-enum { DEFAULT_RESULTS = 5 };
-
-/* How an output's elements become scores: (element - zero_point) * scale. */
-typedef struct score_units {
-    double scale, zero_point;
-} score_units;
+enum { DEFAULT_RESULTS = 5, FEW_RESULTS = 64, USUAL_SIDE = 224 };
 
 typedef struct classifier {
     const fv_recipe *recipe;
     size_t output;
-    score_units units;
+    fv_units units;
     size_t class_count, result_count;
     /* Only in the copy that one decoding makes: */
     float *scores;   /* for each class */
@@ -44,36 +42,31 @@ static fv_likeness suits(const fv_model *model)
     return FV_LIKELY;
 }
 
+/* Channels last is the mark of TensorFlow, whose colour classifiers mostly take -1 to 1. */
+static fv_status guess(const fv_model *model, fv_recipe *recipe)
+{
+    fv_declared_input input = fv_model_declared_input(model);
+    bool is_signed = input.channels_last && input.channels == 3;
+    return fv_habits_guess(
+        model, (fv_habits){USUAL_SIDE, NULL, is_signed ? FV_LEVELS_SIGNED : FV_LEVELS_IMAGENET},
+        recipe);
+}
+
 static const char *const carriers[] = {"Reshape",  "Flatten", "Squeeze",   "Unsqueeze",
                                        "Identity", "Dropout", "Transpose", NULL};
 
-static bool read_number(const fv_value *value, double *number)
-{
-    if (!value->constant || fv_tensor_count(value->constant) != 1)
-        return false;
-    *number = fv_load_real(fv_tensor_view(value->constant), 0);
-    return true;
-}
-
 /* Integers are scores only if a QuantizeLinear gives them, with one constant scale. */
-static bool find_units(const fv_head_setup *setup, size_t output, score_units *units)
+static bool find_units(const fv_head_setup *setup, size_t output, fv_units *units)
 {
-    *units = (score_units){.scale = 1};
-    if (fv_type_is_float(setup->network->outputs[output].type))
-        return true;
-    const fv_node *node = setup->model->graph->outputs[output].value->producer;
-    while (fv_node_is_among(node, carriers))
-        node = node->inputs[0]->producer;
-    if (!fv_node_is(node, "QuantizeLinear") || !read_number(node->inputs[1], &units->scale))
-        return false;
-    const fv_value *zero_point = node->input_count > 2 ? node->inputs[2] : NULL;
-    return !zero_point || read_number(zero_point, &units->zero_point);
+    *units = (fv_units){.scale = 1};
+    return fv_type_is_float(setup->network->outputs[output].type) ||
+           fv_node_units(fv_value_quantiser(setup->model->graph->outputs[output].value), units);
 }
 
 static bool holds_scores(const fv_head_setup *setup, size_t index)
 {
     const fv_view *output = &setup->network->outputs[index];
-    score_units units;
+    fv_units units;
     return find_units(setup, index, &units) && fv_view_count(output) > 1 &&
            long_axes(output->shape.dims, (size_t)output->shape.rank) == 1;
 }
@@ -114,7 +107,7 @@ static fv_status load_scores(classifier *self, const fv_view *output, fv_arena *
         return FV_FAIL(FV_ERROR_SHAPE, "expected %zu scores for a picture, found %s",
                        self->class_count, fv_shape_text(&output->shape).text);
     self->scores = fv_arena_allocate(arena, self->class_count, sizeof *self->scores);
-    self->ranking = fv_arena_allocate(arena, self->result_count + 1, sizeof *self->ranking);
+    self->ranking = fv_arena_allocate(arena, self->class_count, sizeof *self->ranking);
     if (!self->scores || !self->ranking)
         return FV_ERROR_MEMORY;
     for (size_t i = 0; i < self->class_count; i++)
@@ -178,16 +171,30 @@ static fv_status create(fv_arena *arena, const fv_head_setup *setup, void **stat
     return fv_recipe_has(setup->recipe, FV_KEY_SCORES) ? FV_OK : tell_scores(*self, setup, arena);
 }
 
-/* Insertion, at which most classes stop after one comparison. The entry past the last is scratch.
- * Equal scores stay in the order of their indices. */
+static int better_first(const void *left, const void *right, void *scores)
+{
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    float first = ((const float *)scores)[a], second = ((const float *)scores)[b];
+    if (first != second)
+        return first > second ? -1 : 1;
+    return a < b ? -1 : 1;
+}
+
+/* For a few, insertion, at which most classes stop after one comparison. Equal scores stay in the
+ * order of their indices. */
 static void rank(classifier *self)
 {
+    size_t kept = self->result_count <= FEW_RESULTS ? self->result_count : 0;
     for (size_t index = 0; index < self->class_count; index++) {
-        size_t place = index < self->result_count ? index : self->result_count;
-        for (; place && self->scores[self->ranking[place - 1]] < self->scores[index]; place--)
+        size_t place = kept && index > kept ? kept : index;
+        for (; kept && place && self->scores[self->ranking[place - 1]] < self->scores[index];
+             place--)
             self->ranking[place] = self->ranking[place - 1];
         self->ranking[place] = index;
     }
+    if (!kept)
+        qsort_r(self->ranking, self->class_count, sizeof *self->ranking, better_first,
+                self->scores);
 }
 
 static void softmax(float *scores, size_t count, float greatest)
@@ -247,6 +254,7 @@ const fv_head fv_classify_head = {
     .task = FV_TASK_CLASSIFY,
     .takes = {[FV_KEY_SCORES] = true, [FV_KEY_LABELS] = true, [FV_KEY_CONFIDENCE] = true},
     .suits = suits,
+    .guess = guess,
     .create = create,
     .decode = decode,
 };

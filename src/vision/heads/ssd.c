@@ -96,7 +96,8 @@ static fv_status prepare_raw(fv_arena *arena, const fv_head_setup *setup, const 
     if (!priors)
         return FV_ERROR_MEMORY;
     const fv_setting *setting = &recipe->settings[FV_KEY_PRIORS];
-    fv_status status = fv_priors_make(arena, setting->text, fv_recipe_size(recipe), priors);
+    fv_status status =
+        fv_priors_make(arena, setting->text, fv_recipe_size(recipe, FV_KEY_SIZE), priors);
     if (!status && priors->count != rows)
         status = FV_FAIL(FV_ERROR_SHAPE, "they are %s at %s, but the model has %s boxes",
                          fv_count_text(priors->count).text, recipe->settings[FV_KEY_SIZE].text,
@@ -166,7 +167,7 @@ static fv_status create(fv_arena *arena, const fv_head_setup *setup, void **stat
     *self->levels = fv_level_of_pair(&pair);
 
     fv_recipe *recipe = setup->recipe;
-    const char *usual = fv_priors_with(pair.rows, fv_recipe_size(recipe));
+    const char *usual = fv_priors_with(pair.rows, fv_recipe_size(recipe, FV_KEY_SIZE));
     bool raw;
     FV_TRY(tell_raw(setup, &pair, &self->levels->boxes, usual != NULL, &raw));
     FV_TRY(raw ? prepare_raw(arena, setup, usual, self) : prepare_decoded(setup, self));

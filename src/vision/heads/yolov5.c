@@ -5,6 +5,7 @@
 #include "simd/scalar_math.h"
 #include "vision/boxes/input.h"
 #include "vision/boxes/yolo.h"
+#include "vision/guess.h"
 
 #include <stdlib.h>
 
@@ -170,7 +171,7 @@ static fv_status create(fv_arena *arena, const fv_head_setup *setup, void **stat
 {
     fv_box_outputs outputs;
     FV_TRY(fv_box_outputs_planned(setup, &outputs));
-    fv_size size = fv_recipe_size(setup->recipe);
+    fv_size size = fv_recipe_size(setup->recipe, FV_KEY_SIZE);
     map maps[FV_MAX_BOX_OUTPUTS];
     if (find_maps(&outputs, size, maps)) {
         FV_TRY(fv_recipe_refuse(setup->recipe, FV_KEY_BOXES, "raw maps"));

@@ -3,6 +3,7 @@
 #include "vision/boxes/input.h"
 #include "vision/boxes/tail.h"
 #include "vision/boxes/yolo.h"
+#include "vision/guess.h"
 
 static fv_likeness suits(const fv_model *model)
 {
@@ -38,7 +39,7 @@ static fv_status create(fv_arena *arena, const fv_head_setup *setup, void **stat
     fv_box_outputs outputs;
     fv_yolo_table table;
     FV_TRY(fv_box_outputs_planned(setup, &outputs));
-    if (!fv_yolo_table_find(&outputs, fv_recipe_size(setup->recipe), &table))
+    if (!fv_yolo_table_find(&outputs, fv_recipe_size(setup->recipe, FV_KEY_SIZE), &table))
         return fv_refuse_box_outputs(setup,
                                      "one output of [batch, 4 + classes, boxes], or its transpose");
     int64_t class_count;

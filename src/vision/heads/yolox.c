@@ -5,6 +5,7 @@
 #include "vision/boxes/input.h"
 #include "vision/boxes/tail.h"
 #include "vision/boxes/yolo.h"
+#include "vision/guess.h"
 
 static fv_likeness suits(const fv_model *model)
 {
@@ -45,7 +46,7 @@ static fv_status tell_decoded(const fv_head_setup *setup, const fv_yolo_table *t
 static fv_status create_raw(fv_arena *arena, const fv_head_setup *setup, const fv_yolo_table *table,
                             size_t class_count, void **state)
 {
-    fv_size size = fv_recipe_size(setup->recipe);
+    fv_size size = fv_recipe_size(setup->recipe, FV_KEY_SIZE);
     fv_pyramid pyramid = table->pyramid;
     if (pyramid.boxes_per_cell != 1)
         return fv_refuse_box_outputs(setup, "a row for each cell of strides 8 to 32, or to 64");
@@ -76,7 +77,7 @@ static fv_status create(fv_arena *arena, const fv_head_setup *setup, void **stat
     fv_box_outputs outputs;
     fv_yolo_table table;
     FV_TRY(fv_box_outputs_planned(setup, &outputs));
-    if (!fv_yolo_table_find(&outputs, fv_recipe_size(setup->recipe), &table) ||
+    if (!fv_yolo_table_find(&outputs, fv_recipe_size(setup->recipe, FV_KEY_SIZE), &table) ||
         table.columns - table.mask_columns < 6)
         return fv_refuse_box_outputs(setup, "one output of [batch, cells, 5 + classes]");
     int64_t class_count = table.columns - table.mask_columns - 5;

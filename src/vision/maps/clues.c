@@ -66,6 +66,14 @@ bool fv_node_is_layer(const fv_node *node)
     return fv_node_is_among(node, layers);
 }
 
+bool fv_node_is_quantised(const fv_node *node)
+{
+    static const char *const operators[] = {
+        "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "QLinearConv",
+        "QLinearMatMul",  "ConvInteger",      "MatMulInteger",         NULL};
+    return fv_node_is_among(node, operators);
+}
+
 const fv_node *fv_value_quantiser(const fv_value *value)
 {
     const fv_node *node = value->producer;
@@ -75,6 +83,23 @@ const fv_node *fv_value_quantiser(const fv_value *value)
         return NULL;
     const fv_tensor *scale = node->inputs[1]->constant;
     return scale && fv_tensor_count(scale) == 1 ? node : NULL;
+}
+
+static bool read_number(const fv_node *node, size_t slot, double *number)
+{
+    const fv_value *value = slot < node->input_count ? node->inputs[slot] : NULL;
+    if (!value)
+        return true;
+    if (!value->constant || fv_tensor_count(value->constant) != 1)
+        return false;
+    *number = fv_load_real(fv_tensor_view(value->constant), 0);
+    return true;
+}
+
+bool fv_node_units(const fv_node *node, fv_units *units)
+{
+    *units = (fv_units){.scale = 1};
+    return node && read_number(node, 1, &units->scale) && read_number(node, 2, &units->zero_point);
 }
 
 bool fv_model_has_operator(const fv_model *model, const char *name)
@@ -160,7 +185,8 @@ fv_pixel_range fv_model_pixel_range(const fv_model *model)
     }
     if (gain < 1 / threshold || offset > threshold)
         return FV_RANGE_BYTE;
-    return gain > 1 || offset > 0 ? FV_RANGE_UNIT : FV_RANGE_UNKNOWN;
+    /* One that shrinks it a little has been given normalised values, as torchvision's Inception. */
+    return gain > 1 || (gain == 1 && offset > 0) ? FV_RANGE_UNIT : FV_RANGE_UNKNOWN;
 }
 
 static bool is_reversal(const fv_node *node)

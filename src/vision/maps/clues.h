@@ -19,6 +19,17 @@ bool fv_node_is_affine(const fv_node *node);
 /* Whether a node is a convolution or a dense layer. */
 bool fv_node_is_layer(const fv_node *node);
 
+/* Whether it makes or takes quantised values. */
+bool fv_node_is_quantised(const fv_node *node);
+
+/* An integer stands for (integer - zero_point) * scale. */
+typedef struct fv_units {
+    double scale, zero_point;
+} fv_units;
+
+/* Of a QuantizeLinear or a DequantizeLinear. False for NULL, and unless each is one constant. */
+bool fv_node_units(const fv_node *node, fv_units *units);
+
 /* The QuantizeLinear that gives a value's integers with one scale for all, or NULL. */
 const fv_node *fv_value_quantiser(const fv_value *value);
 

@@ -59,10 +59,8 @@ bool fv_grid_of_shape(const int64_t *dims, size_t rank, fv_declared_input input,
 
 fv_declared_input fv_recipe_input(const fv_recipe *recipe)
 {
-    const double *sides = recipe->settings[FV_KEY_SIZE].numbers;
-    return (fv_declared_input){{(int64_t)sides[0], (int64_t)sides[1]},
-                               fv_recipe_is(recipe, FV_KEY_LAYOUT, FV_PICTURE_NHWC),
-                               FV_DIM_ANY};
+    return (fv_declared_input){fv_recipe_size(recipe, FV_KEY_SIZE),
+                               fv_recipe_is(recipe, FV_KEY_LAYOUT, FV_PICTURE_NHWC), FV_DIM_ANY};
 }
 
 /* A grid of one row or column is a list. */

@@ -47,8 +47,8 @@ static fv_status guess_levels(const fv_model *model, fv_level_habit usual, fv_re
         return FV_OK;
     fv_level_habit habit = choose_levels(model, usual, recipe);
     if (habit == FV_LEVELS_IMAGENET && fv_recipe_is(recipe, FV_KEY_COLOR, FV_PIXEL_BGR)) {
-        FV_TRY(fv_recipe_guess(recipe, FV_KEY_MEAN, "0.406,0.456,0.485"));
-        FV_TRY(fv_recipe_guess(recipe, FV_KEY_STD, "0.225,0.224,0.229"));
+        FV_TRY(fv_recipe_guess(recipe, FV_KEY_MEAN, FV_IMAGENET_BGR_MEAN));
+        FV_TRY(fv_recipe_guess(recipe, FV_KEY_STD, FV_IMAGENET_BGR_STD));
     }
     FV_TRY(fv_recipe_guess(recipe, FV_KEY_SCALE, levels[habit].scale));
     FV_TRY(fv_recipe_guess(recipe, FV_KEY_MEAN, levels[habit].mean));

@@ -30,7 +30,7 @@ fv_sources *planned_pictures(const char *plan)
         const char *path = scratch_path(name.text);
         if (fv_path_probe(path) == FV_PATH_MISSING)
             write_picture(name.text, plan[i], i);
-        assert_ok(fv_sources_add_picture(sources, path));
+        assert_ok(fv_sources_add_file(sources, path));
     }
     return sources;
 }

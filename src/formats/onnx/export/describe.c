@@ -21,7 +21,7 @@ static const struct type_rule {
     {"Equal Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual", FV_TYPE_BOOL},
     {"ArgMax ArgMin NonMaxSuppression NonZero Shape Size", FV_TYPE_I64},
     {"ConvInteger MatMulInteger", FV_TYPE_I32},
-    {"BlackmanWindow ConstantOfShape HammingWindow HannWindow MelWeightMatrix", FV_TYPE_F32},
+    {"ConstantOfShape", FV_TYPE_F32},
     {"DynamicQuantizeLinear QuantizeLinear", FV_TYPE_U8},
     {"DynamicQuantizeLinear LayerNormalization", FV_TYPE_F32, .first_output = 1},
     {"DynamicQuantizeLinear", FV_TYPE_U8, .first_output = 2},
@@ -34,7 +34,6 @@ static const struct type_rule {
     {"ConstantOfShape", .attribute = "value"},
     {"EyeLike", .attribute = "dtype"},
     {"DequantizeLinear QuantizeLinear", .attribute = "output_dtype"},
-    {"BlackmanWindow HammingWindow HannWindow MelWeightMatrix", .attribute = "output_datatype"},
 };
 
 static fv_type type_by_rule(const fv_node *node, const struct type_rule *rule)

@@ -5,12 +5,7 @@
 
 bool fv_onnx_is_one_of(const fv_node *node, const char *names)
 {
-    const char *name = node->op->name;
-    size_t length = strlen(name);
-    for (const char *at = names; (at = strstr(at, name)); at += length)
-        if ((at == names || at[-1] == ' ') && (at[length] == ' ' || !at[length]))
-            return true;
-    return false;
+    return fv_is_listed(names, node->op->name);
 }
 
 fv_graph *fv_onnx_body(const fv_node *node, size_t index)

@@ -155,13 +155,6 @@ static void spell_shape(fv_emitter *e, fv_node *node)
                        fv_node_int(node, "end", FV_MAX_RANK)));
 }
 
-static fv_value *join(fv_emitter *e, fv_value *first, fv_value *second)
-{
-    fv_value *both = FV_EMIT(e, "Concat", first, second);
-    fv_emit_int(e, "axis", 0);
-    return both;
-}
-
 /* Each part but the last is the size divided by their number, rounded up. */
 static void spell_split(fv_emitter *e, fv_node *node)
 {
@@ -173,7 +166,7 @@ static void spell_split(fv_emitter *e, fv_node *node)
     fv_value *part = FV_EMIT(e, "Div", raised, fv_emit_vector(e, FV_SHAPE(count)));
     fv_value *last = FV_EMIT(e, "Sub", size, FV_EMIT(e, "Mul", part, others));
     fv_value *parts = FV_EMIT(e, "Mul", part, filled(e, FV_TYPE_I64, count - 1, 1));
-    set_input(e, node, 1, join(e, parts, last));
+    set_input(e, node, 1, FV_EMIT_CONCAT(e, 0, parts, last));
 }
 
 /* Has an input that is for these axes cover them all. `defaults` has one or two `halves`, each
@@ -189,7 +182,8 @@ static void spread(fv_emitter *e, fv_node *node, size_t slot, const fv_shape *ax
             places[half * rank + (axes->dims[i] + rank) % rank] =
                 halves * rank + half * axes->rank + i;
     fv_value *indices = fv_emit_data(e, FV_TYPE_I64, FV_SHAPE(halves * rank), places);
-    set_input(e, node, slot, FV_EMIT(e, "Gather", join(e, defaults, node->inputs[slot]), indices));
+    set_input(e, node, slot,
+              FV_EMIT(e, "Gather", FV_EMIT_CONCAT(e, 0, defaults, node->inputs[slot]), indices));
 }
 
 static bool are_axes_of(const fv_shape *axes, const fv_value *value)
@@ -224,7 +218,8 @@ static void spell_resize(fv_emitter *e, fv_node *node)
     const fv_value *region = fv_input_or_null(node, 1);
     if (region) {
         fv_value *starts = filled(e, region->type, rank, 0);
-        spread(e, node, 1, &axes, join(e, starts, filled(e, region->type, rank, 1)), 2);
+        spread(e, node, 1, &axes, FV_EMIT_CONCAT(e, 0, starts, filled(e, region->type, rank, 1)),
+               2);
     }
     if (fv_input_or_null(node, 2))
         spread(e, node, 2, &axes, filled(e, FV_TYPE_F32, rank, 1), 1);

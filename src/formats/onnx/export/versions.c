@@ -155,7 +155,7 @@ static const struct novelty {
      .what = "half_pixel"},
     {"ScatterElements ScatterND", 16, "reduction", .text_before = "none"},
 
-    {"BlackmanWindow HannWindow LayerNormalization MelWeightMatrix STFT", 17},
+    {"LayerNormalization", 17},
 
     {"BitwiseAnd BitwiseNot BitwiseOr BitwiseXor CenterCropPad Col2Im Mish", 18},
     {"LpPool", 18, "ceil_mode"},
@@ -178,8 +178,7 @@ static const struct novelty {
     {"QuantizeLinear", 19, .input = 1, .types = I32},
     {"Resize", 19, "coordinate_transformation_mode", "half_pixel_symmetric"},
 
-    /* DFT came in 17, with its axis as an attribute. */
-    {"AffineGrid DFT Gelu", 20},
+    {"AffineGrid Gelu", 20},
     {"ConstantOfShape", 20, .types = BF16},
     {"GridSample", 20, .applies = may_not_be_a_picture, .what = "other than two axes"},
     {"IsInf", 20, .types = F16 | BF16},
@@ -196,7 +195,7 @@ static const struct novelty {
     {"Acos Acosh Asin Asinh Atan Atanh AveragePool Conv ConvTranspose Cos Cosh DeformConv Det "
      "Dropout Elu EyeLike GRU GlobalAveragePool GlobalLpPool GlobalMaxPool GridSample HardSigmoid "
      "HardSwish InstanceNormalization LSTM LpNormalization LpPool MaxPool MaxRoiPool MaxUnpool "
-     "Mish NegativeLogLikelihoodLoss RNN RoiAlign Round Selu Sin Sinh Softplus Softsign Tan "
+     "Mish RNN RoiAlign Round Selu Sin Sinh Softplus Softsign Tan "
      "ThresholdedRelu",
      22, .types = BF16},
     {"AveragePool MaxPool", 22, .applies = may_drop_a_window,
@@ -218,7 +217,6 @@ static const struct novelty {
 
     {"BitCast CumProd", 26},
 
-    {"CausalConvWithState LinearAttention", 27},
     {"Range", 27, "stash_type", .before = IGNORED},
     {"Range", 27, .types = F16 | BF16},
 
@@ -229,9 +227,7 @@ static const struct novelty {
     {"Mod", 28, .applies = floors_reals, .what = "reals and fmod 0"},
     {"SpaceToDepth", 28, "mode", .text_before = "DCR"},
 
-    /* HammingWindow came in 17, with other coefficients. */
-    {"DequantizePacked Expm1 GeGLU GroupedMatMul HammingWindow Log1p LogCumSumExp Pack Unpack", 29},
-    {"CausalConvWithState", 29, "dilation", .before = 1},
+    {"Expm1 GeGLU Log1p LogCumSumExp", 29},
     {"GatherND ScatterND", 29, .input = 1, .types = I32},
     {"MeanVarianceNormalization", 29, "epsilon", .before = 1e-9F},
     {"Gemm", 29, .applies = takes_no_matrix, .what = "an input that is no matrix"},

@@ -14,7 +14,7 @@ enum { LARGEST_FILE = INT32_MAX };
 
 /* The report comes first, so that its address is this one's. */
 typedef struct findings {
-    fv_write_report report;
+    fv_model_write_report report;
     fv_onnx_needs needs;
     fv_arena arena;
 } findings;
@@ -30,14 +30,14 @@ typedef struct writing {
     const void *user;
 } writing;
 
-static const fv_write_options default_options = {.size = sizeof default_options};
+static const fv_model_write_options default_options = {.size = sizeof default_options};
 
-void fv_write_options_init(fv_write_options *options, size_t size)
+void fv_model_write_options_init(fv_model_write_options *options, size_t size)
 {
     fv_options_init(options, size, &default_options, sizeof default_options);
 }
 
-void fv_write_report_free(fv_write_report *report)
+void fv_model_write_report_free(fv_model_write_report *report)
 {
     if (report)
         fv_arena_clear(&((findings *)report)->arena);
@@ -130,7 +130,16 @@ static fv_status check_size(const fv_proto_writer *message)
     return FV_OK;
 }
 
-static fv_status encode(writing *work, const fv_model *model, const fv_write_options *options)
+/* What a file declares of them, or a trial found, may be wrong, and nothing may be folded by it. */
+static void forget_computed_sizes(const fv_graph *graph)
+{
+    for (const fv_node *node = graph->first; node; node = node->next)
+        for (size_t i = 0; i < node->output_count; i++)
+            for (int axis = 0; axis < node->outputs[i]->shape.rank; axis++)
+                node->outputs[i]->shape.dims[axis] = FV_DIM_ANY;
+}
+
+static fv_status encode(writing *work, const fv_model *model, const fv_model_write_options *options)
 {
     if (!model->graph->output_count)
         return FV_FAIL(FV_ERROR_FORMAT, "the model has no outputs");
@@ -140,6 +149,7 @@ static fv_status encode(writing *work, const fv_model *model, const fv_write_opt
     FV_TRY(fv_recipe_to_json(work->model->recipe, &work->recipe));
 
     const fv_onnx_needs *needs = &work->found->needs;
+    forget_computed_sizes(work->model->graph);
     FV_TRY(fv_onnx_tidy(work->model->graph));
     if (options->precision == FV_PRECISION_F16)
         FV_TRY(fv_onnx_halve(work->model->graph));
@@ -176,11 +186,11 @@ static fv_status add_self_check(writing *work)
     return status ? status : check_size(&work->message);
 }
 
-static fv_write_report *hand_over_report(writing *work)
+static fv_model_write_report *hand_over_report(writing *work)
 {
     findings *found = work->found;
     const fv_onnx_needs *needs = &found->needs;
-    found->report = (fv_write_report){
+    found->report = (fv_model_write_report){
         .opset = needs->opset,
         .opset_reason = needs->opset > FV_ONNX_OLDEST_WRITTEN ? needs->reason.text : NULL,
         .node_count = needs->node_count,
@@ -192,14 +202,15 @@ static fv_write_report *hand_over_report(writing *work)
     return &found->report;
 }
 
-fv_status fv_onnx_write(const fv_model *model, const char *path, const fv_write_options *options,
-                        fv_onnx_checker *checker, const void *user, fv_write_report **report)
+fv_status fv_onnx_write(const fv_model *model, const char *path,
+                        const fv_model_write_options *options, fv_onnx_checker *checker,
+                        const void *user, fv_model_write_report **report)
 {
     if (report)
         *report = NULL;
     if (!model || !path)
         return FV_FAIL(FV_ERROR_ARGUMENT, "fv_model_write: an argument is NULL");
-    fv_write_options settings = default_options;
+    fv_model_write_options settings = default_options;
     FV_TRY(fv_options_read(&settings, sizeof settings, options));
     FV_TRY(fv_precision_check(settings.precision));
     writing work = {.found = fv_allocate(1, sizeof(findings)), .checker = checker, .user = user};
@@ -218,7 +229,7 @@ fv_status fv_onnx_write(const fv_model *model, const char *path, const fv_write_
     if (!status && report)
         *report = hand_over_report(&work);
 
-    fv_write_report_free((fv_write_report *)work.found);
+    fv_model_write_report_free((fv_model_write_report *)work.found);
     fv_proto_writer_clear(&work.message);
     fv_free(work.recipe);
     fv_graph_free(work.graph);
@@ -226,8 +237,8 @@ fv_status fv_onnx_write(const fv_model *model, const char *path, const fv_write_
     return status;
 }
 
-fv_status fv_model_write(const fv_model *model, const char *path, const fv_write_options *options,
-                         fv_write_report **report)
+fv_status fv_model_write(const fv_model *model, const char *path,
+                         const fv_model_write_options *options, fv_model_write_report **report)
 {
     FV_TRY(fv_onnx_write(model, path, options, NULL, NULL, report));
     if (model->self_check)

@@ -1,16 +1,19 @@
 /* Builds a tree from expat's events. */
-#include "formats/openvino/xml.h"
+#include "base/xml.h"
+
+#include "base/memory.h"
 
 #include <expat.h>
 #include <limits.h>
 #include <string.h>
 
-enum { LONGEST_TEXT = 64 };
-
 typedef struct builder {
     XML_Parser parser;
     fv_arena *arena;
     fv_xml *open; /* NULL once memory has run out */
+    char *text;   /* since the last tag: expat hands it over in pieces */
+    size_t length, capacity;
+    bool declares_entity;
 } builder;
 
 static fv_xml *copy_element(fv_arena *arena, const char *name, const char **attributes)
@@ -37,6 +40,7 @@ static void open_element(void *user, const char *name, const char **attributes)
     fv_xml *parent = tree->open;
     fv_xml *element = parent ? copy_element(tree->arena, name, attributes) : NULL;
     tree->open = element;
+    tree->length = 0;
     if (!element)
         return;
     element->line = XML_GetCurrentLineNumber(tree->parser);
@@ -49,19 +53,35 @@ static void close_element(void *user, const char *name)
 {
     (void)name;
     builder *tree = user;
-    if (tree->open)
-        tree->open = tree->open->parent;
+    fv_xml *element = tree->open;
+    if (element && !element->first && tree->length)
+        element->text = fv_arena_substring(tree->arena, tree->text, tree->length);
+    tree->open = element && element->text ? element->parent : NULL;
 }
 
 static void add_text(void *user, const char *text, int length)
 {
     builder *tree = user;
-    fv_xml *element = tree->open;
-    if (!element || element->first || strlen(element->text) >= LONGEST_TEXT)
+    if (!tree->open || tree->open->first || !length)
         return;
-    element->text = fv_arena_format(tree->arena, "%s%.*s", element->text, length, text);
-    if (!element->text)
+    if (FV_RESERVE(tree->text, tree->capacity, tree->length + (size_t)length)) {
         tree->open = NULL;
+        return;
+    }
+    memcpy(tree->text + tree->length, text, (size_t)length);
+    tree->length += (size_t)length;
+}
+
+/* Entities let a small file swell, and no program that writes our files declares any. */
+static void refuse_entity(void *user, const char *name, int is_parameter, const char *value,
+                          int length, const char *base, const char *system, const char *public,
+                          const char *notation)
+{
+    (void)name, (void)is_parameter, (void)value, (void)length;
+    (void)base, (void)system, (void)public, (void)notation;
+    builder *tree = user;
+    tree->declares_entity = true;
+    XML_StopParser(tree->parser, XML_FALSE);
 }
 
 fv_status fv_xml_parse(fv_arena *arena, const void *text, size_t size, const fv_xml **root)
@@ -75,16 +95,21 @@ fv_status fv_xml_parse(fv_arena *arena, const void *text, size_t size, const fv_
     XML_SetUserData(tree.parser, &tree);
     XML_SetElementHandler(tree.parser, open_element, close_element);
     XML_SetCharacterDataHandler(tree.parser, add_text);
+    XML_SetEntityDeclHandler(tree.parser, refuse_entity);
 
     bool parsed = XML_Parse(tree.parser, text, (int)size, XML_TRUE) == XML_STATUS_OK;
     fv_status status = FV_OK;
     if (!tree.open || XML_GetErrorCode(tree.parser) == XML_ERROR_NO_MEMORY)
         status = FV_FAIL_MEMORY();
+    else if (tree.declares_entity)
+        status = FV_FAIL(FV_ERROR_FORMAT, "line %zu: XML that declares entities is not read",
+                         (size_t)XML_GetCurrentLineNumber(tree.parser));
     else if (!parsed)
         status = FV_FAIL(FV_ERROR_FORMAT, "line %zu: the XML is truncated or damaged: %s",
                          (size_t)XML_GetCurrentLineNumber(tree.parser),
                          XML_ErrorString(XML_GetErrorCode(tree.parser)));
     XML_ParserFree(tree.parser);
+    fv_free(tree.text);
     *root = document->first;
     return status;
 }
@@ -104,6 +129,15 @@ const fv_xml *fv_xml_child(const fv_xml *element, const char *name)
 const fv_xml *fv_xml_next(const fv_xml *element)
 {
     return element ? first_named(element->next, element->name) : NULL;
+}
+
+const fv_xml *fv_xml_following(const fv_xml *element)
+{
+    if (element && element->first)
+        return element->first;
+    while (element && !element->next)
+        element = element->parent;
+    return element ? element->next : NULL;
 }
 
 size_t fv_xml_count(const fv_xml *element, const char *name)
