@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-    WIDEST_TABLE = 1 << 20, /* a window much wider than the input would make it needlessly large */
+    WIDEST_TABLE = 1 << 20,  /* a window much wider than the input would make it needlessly large */
+    MOST_ENTRIES_A_TAP = 64, /* and so would strides that leave most of it unread */
     MOST_TASK_ROWS = 8,
     LEAST_PHASE_WIDTH = 4,
     MOST_MEMBERS = 16 /* the same for all instruction sets, as it decides the rounding */
@@ -44,8 +45,10 @@ static bool suits(const fv_conv_layer *layer)
     int64_t members = layer->input_channels;
     bool small_groups = members <= MOST_MEMBERS && !(members & (members - 1)) &&
                         is_usual(&layer->y) && is_usual(&layer->x);
+    int64_t width = table_width(&layer->x);
     return layer->groups > 1 && layer->output_channels == members &&
-           (members == 1 || small_groups) && table_width(&layer->x) <= WIDEST_TABLE;
+           (members == 1 || small_groups) && width <= WIDEST_TABLE &&
+           width <= MOST_ENTRIES_A_TAP * layer->x.output * layer->x.kernel;
 }
 
 static int64_t table_height(const fv_window_axis *down, int64_t rows)
