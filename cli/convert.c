@@ -11,8 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
 static const char *target;
 static const char *check_picture;
@@ -38,11 +36,8 @@ static outcome check_target(const char *source)
         return FAIL("%s is what the model is read from: write to another file", target);
     if (check_picture && is_same_file(target, check_picture))
         return FAIL("%s is the self-check's picture: write to another file", target);
-    const char *extension = strrchr(target, '.');
-    if (access(target, F_OK) == 0 && (!extension || strcasecmp(extension, ".onnx") != 0))
-        return FAIL("%s exists, and may be a part of the model: only a file whose name ends in "
-                    ".onnx is replaced",
-                    target);
+    if (!has_extension(target, ".onnx"))
+        return FAIL_USAGE("%s: the output is ONNX, so its name must end in .onnx", target);
     return SUCCESS;
 }
 

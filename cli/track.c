@@ -244,7 +244,7 @@ static outcome check_usage(const clip_list *all)
     const clip *first = all->items;
     if (!detector_flag && !given_rows() && !first->sequence)
         return FAIL_USAGE("%s%sgive --detector MODEL or --detections FILE",
-                          first->words.count == 1 ? first->name : "",
+                          first->words.count == 1 ? first->words.items[0] : "",
                           first->words.count == 1 ? " is no sequence, so " : "");
     const char *unused = reid_flag ? "--reid" : given_tracker_flag();
     if (!unused && flags.recipe_settings.count)

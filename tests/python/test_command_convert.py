@@ -165,7 +165,7 @@ def test_never_writes_over_the_model_or_its_weights(fovea, source, tmp_path, nam
     (tmp_path / "link.onnx").symlink_to(source)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     done = fovea("convert", source, "-o", tmp_path / name)
-    assert done.returncode == 1
+    assert done.returncode == (2 if name == "in.data" else 1)
     assert name in done.stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
