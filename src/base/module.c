@@ -20,9 +20,9 @@ __attribute__((constructor)) static void find_own_file(void)
     Dl_info own, program;
     if (!dladdr(own_file, &own))
         return;
-    /* A program's name is only what it was called by. NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    bool is_program =
-        dladdr((void *)getauxval(AT_PHDR), &program) && program.dli_fbase == own.dli_fbase;
+    const void *in_program = (void *)getauxval(AT_PHDR); // NOLINT(performance-no-int-to-ptr)
+    bool is_program = dladdr(in_program, &program) && program.dli_fbase == own.dli_fbase;
+    /* A program's name is only what it was called by. */
     if (!realpath(is_program ? "/proc/self/exe" : own.dli_fname, own_file))
         own_file[0] = '\0';
 }

@@ -91,9 +91,11 @@ static fv_status read_folder(const char *folder, const fv_model_options *options
 static bool looks_like_repository(const char *source)
 {
     const char *slash = strchr(source, '/');
+    if (!slash || slash == source || strpbrk(slash + 1, "/."))
+        return false;
     fv_phrase owner = {""};
-    fv_phrase_append(&owner, "%.*s", slash ? (int)(slash - source) : 0, source);
-    return *owner.text && !strpbrk(slash + 1, "/.") && fv_path_probe(owner.text) == FV_PATH_MISSING;
+    fv_phrase_append(&owner, "%.*s", (int)(slash - source), source);
+    return fv_path_probe(owner.text) == FV_PATH_MISSING;
 }
 
 static fv_status hand_over(fv_model *made, fv_status status, fv_model **model)
