@@ -33,10 +33,17 @@ static void on_warning(png_structp png, const char *message)
     (void)png, (void)message;
 }
 
+/* libpng takes the memory that a chunk claims before it reads any of it, but for the pixels'. */
+static bool claims_too_much(png_structp png, const uint8_t *header, size_t left)
+{
+    return (png_get_io_state(png) & PNG_IO_CHUNK_HDR) && memcmp(header + 4, "IDAT", 4) != 0 &&
+           png_get_uint_32(header) > left;
+}
+
 static void on_read(png_structp png, png_bytep target, size_t size)
 {
     fv_bytes *rest = png_get_io_ptr(png);
-    if (size > rest->size) {
+    if (size > rest->size || claims_too_much(png, rest->data, rest->size - size)) {
         fv_error_set("the PNG is truncated: the file ends before the picture does");
         png_longjmp(png, 1);
     }

@@ -2,6 +2,7 @@
 
 import io
 import json
+import resource
 import struct
 import zlib
 
@@ -94,6 +95,18 @@ def test_exif_orientation(kind, endian, orientation):
     assert_array_equal(Picture(file).pixels(), by_pillow(file))
     stored = Image.open(io.BytesIO(file))
     assert_array_equal(Picture(file, apply_orientation=False).pixels(), stored)
+
+
+def test_a_png_chunk_takes_no_more_memory_than_the_file_has(fovea, tmp_path):
+    signature_and_header = encode(SAMPLE, "PNG")[:33]
+    (tmp_path / "a.png").write_bytes(
+        signature_and_header + struct.pack(">I", 2**31 - 1) + b"eXIfMM"
+    )
+    done = fovea(
+        *("prepare", tmp_path / "a.png", "--size=8", "--threads=1"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30)),
+    )
+    assert "a.png: the PNG is truncated" in done.stderr
 
 
 def test_exif_after_the_pixels_of_a_png():
