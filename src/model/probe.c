@@ -11,8 +11,7 @@
 enum { TRIALS = 4, LARGEST_FOLDED = 1024 };
 
 /* Multiples of 32 suit most networks' strides, and the last, tiny size shows what a Slice or a Min
- * only caps. The first axis is usually a batch, and may well have
- * to be 1. */
+ * only caps. The first axis is usually a batch, and may well have to be 1. */
 static int64_t trial_size(int trial, int axis)
 {
     static const int64_t sizes[TRIALS] = {224, 32, 2048, 2}, steps[TRIALS] = {0, 32, 64, 1};

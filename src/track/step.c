@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "base/options.h"
 #include "base/text.h"
-
 #include "vision/boxes/geometry.h"
+
 #include <string.h>
 
 static const fv_sightings no_sightings = {.size = sizeof no_sightings};

@@ -95,7 +95,7 @@ static void add_to(fv_emitter *emit, fv_darknet_map *map, fv_value *addend, int6
     }
     fv_value *sum = FV_EMIT(emit, "Add", fv_emit_slice(emit, map->value, 1, 0, channels), addend);
     fv_value *rest = fv_emit_slice(emit, map->value, 1, channels, map->channels);
-    map->value = fv_emit_concat(emit, 1, (fv_value *[]){sum, rest}, 2);
+    map->value = FV_EMIT_CONCAT(emit, 1, sum, rest);
 }
 
 void fv_darknet_shortcut(fv_darknet *net, fv_darknet_map *map)

@@ -88,10 +88,10 @@ typedef struct fv_tf_operator {
     const char *ours;                         /* tells apart those that share a function */
 } fv_tf_operator;
 
-/* Each ends with a zeroed entry. */
 /* The translation of an operator that only hands on its input. */
 fv_value *fv_tf_first_input(fv_tf_call *call);
 
+/* Each ends with a zeroed entry. */
 extern const fv_tf_operator fv_tf_array_operators[], fv_tf_control_operators[],
     fv_tf_list_operators[], fv_tf_layer_operators[], fv_tf_math_operators[],
     fv_tf_source_operators[];

@@ -107,8 +107,7 @@ static fv_status load_scores(classifier *self, const fv_view *output, fv_arena *
         return FV_FAIL(FV_ERROR_SHAPE, "expected %zu scores for a picture, found %s",
                        self->class_count, fv_shape_text(&output->shape).text);
     self->scores = fv_arena_allocate(arena, self->class_count, sizeof *self->scores);
-    self->ranking = fv_arena_allocate(arena, self->class_count, sizeof *self->ranking);
-    if (!self->scores || !self->ranking)
+    if (!self->scores)
         return FV_ERROR_MEMORY;
     for (size_t i = 0; i < self->class_count; i++)
         self->scores[i] = (float)((fv_load_real(output, (int64_t)i) - self->units.zero_point) *
@@ -180,21 +179,38 @@ static int better_first(const void *left, const void *right, void *scores)
     return a < b ? -1 : 1;
 }
 
-/* For a few, insertion, at which most classes stop after one comparison. Equal scores stay in the
- * order of their indices. */
-static void rank(classifier *self)
+/* Insertion, at which most classes stop after one comparison. The entry past the last is scratch.
+ */
+static void rank_few(classifier *self)
 {
-    size_t kept = self->result_count <= FEW_RESULTS ? self->result_count : 0;
     for (size_t index = 0; index < self->class_count; index++) {
-        size_t place = kept && index > kept ? kept : index;
-        for (; kept && place && self->scores[self->ranking[place - 1]] < self->scores[index];
-             place--)
+        size_t place = index < self->result_count ? index : self->result_count;
+        for (; place && self->scores[self->ranking[place - 1]] < self->scores[index]; place--)
             self->ranking[place] = self->ranking[place - 1];
         self->ranking[place] = index;
     }
-    if (!kept)
-        qsort_r(self->ranking, self->class_count, sizeof *self->ranking, better_first,
-                self->scores);
+}
+
+static void rank_all(classifier *self)
+{
+    for (size_t index = 0; index < self->class_count; index++)
+        self->ranking[index] = index;
+    qsort_r(self->ranking, self->class_count, sizeof *self->ranking, better_first, self->scores);
+}
+
+/* Equal scores stay in the order of their indices. */
+static fv_status rank(classifier *self, fv_arena *arena)
+{
+    bool are_few = self->result_count <= FEW_RESULTS;
+    size_t length = are_few ? self->result_count + 1 : self->class_count;
+    self->ranking = fv_arena_allocate(arena, length, sizeof *self->ranking);
+    if (!self->ranking)
+        return FV_ERROR_MEMORY;
+    if (are_few)
+        rank_few(self);
+    else
+        rank_all(self);
+    return FV_OK;
 }
 
 static void softmax(float *scores, size_t count, float greatest)
@@ -228,7 +244,7 @@ static fv_status decode(const void *state, const fv_view *outputs, fv_arena *scr
     classifier copy = *(const classifier *)state, *self = &copy;
     FV_TRY(load_scores(self, &outputs[self->output], scratch));
     /* Before the softmax, which rounds the scores of unlikely classes together. */
-    rank(self);
+    FV_TRY(rank(self, scratch));
     FV_TRY(check_finite(self));
     if (fv_recipe_is(self->recipe, FV_KEY_SCORES, FV_SCORES_LOGITS))
         softmax(self->scores, self->class_count, self->scores[self->ranking[0]]);
